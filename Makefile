@@ -1,0 +1,38 @@
+# Set-up, and one-line aliases of the audio-pipeline command.
+PYTHON ?= python3
+BIN := .venv/bin
+COMMAND := $(BIN)/audio-pipeline
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+
+.PHONY: demo recipe score test lint benchmark
+
+demo: ## the 30 s sample conversation, through every stage
+	@$(MAKE) --no-print-directory recipe CORPUS=demo
+
+recipe: .venv/installed ## CORPUS=ami [DATA=dir] [OUT=dir]
+	@$(COMMAND) recipe "$$CORPUS" $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT") $(ARGS)
+
+score: .venv/installed ## REF=... HYP=...
+	@$(COMMAND) score "$$REF" "$$HYP" $(ARGS)
+
+test: .venv/installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
+
+benchmark: .venv/installed-peers ## DATA=dir, as in docs/results.md
+	$(BIN)/python -m benchmarks.speech $(if $(DATA),--data "$$DATA") $(ARGS)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing into .venv (a few GB the first time)" >&2
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	@$(INSTALL) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,1 @@
+"""Readers that turn a corpus or folder into recordings."""

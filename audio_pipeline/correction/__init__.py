@@ -1,0 +1,1 @@
+"""Second-pass speaker labels from a BERT-LSTM or a language model."""

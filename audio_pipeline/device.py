@@ -1,0 +1,39 @@
+"""Where models run, in what precision, and on how many cores."""
+
+import os
+from typing import TYPE_CHECKING
+
+from audio_pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+
+
+def usable_cores() -> int:
+    """The cores that this process may use: a scheduler's or a worker's share, not the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def choose_device(name: str = "auto") -> str:
+    """`cpu` or `cuda:N`, from `auto`, `cpu`, `cuda` or `cuda:N`."""
+    if name == "cpu":
+        return name
+    kind, _, index = name.partition(":")
+    if name != "auto" and (kind != "cuda" or not (index or "0").isdigit()):
+        raise InputError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N")
+    import torch
+
+    if int(index or 0) < torch.cuda.device_count():
+        return f"cuda:{index or 0}"
+    if name == "auto":
+        return "cpu"
+    raise InputError(f"device {name!r} is not there: torch sees {torch.cuda.device_count()} CUDA devices")
+
+
+def fast_dtype(device: str) -> "torch.dtype":
+    """The narrowest float that `device` has instructions for; emulated ones are slower than float32."""
+    import torch
+
+    if device.startswith("cuda"):
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32

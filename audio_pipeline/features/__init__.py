@@ -1,0 +1,1 @@
+"""Measurements of a conversation: prosody and chronograms."""

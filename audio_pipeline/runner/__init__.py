@@ -1,0 +1,1 @@
+"""Recipes, stages, the store and workers."""

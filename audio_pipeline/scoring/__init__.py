@@ -1,0 +1,1 @@
+"""Error counts that add up."""

@@ -1,0 +1,1 @@
+"""Turn structure and the models that predict it."""
