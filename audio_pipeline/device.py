@@ -1,5 +1,6 @@
 """Where models run, in what precision, and on how many cores."""
 
+import ctypes
 import os
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def has_gpu_driver() -> bool:
+    """False where there can be no CUDA device, which is known without the seconds that importing torch takes."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 def choose_device(name: str = "auto") -> str:
     """`cpu` or `cuda:N`, from `auto`, `cpu`, `cuda` or `cuda:N`."""
-    if name == "cpu":
-        return name
+    if name == "cpu" or (name == "auto" and not has_gpu_driver()):
+        return "cpu"
     kind, _, index = name.partition(":")
     if name != "auto" and (kind != "cuda" or not (index or "0").isdigit()):
         raise InputError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N")

@@ -1,10 +1,16 @@
 """Writing files whole, and finding the data that ships with the package."""
 
 import os
+import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from audio_pipeline.errors import InputError, suggestion
+
+WRITTEN = ".written.json"  # in each folder of results: the files that a run put there, with their digests
 
 
 @contextmanager
@@ -30,3 +36,15 @@ def data_folder(name: str) -> Path:
     package = Path(__file__).parent
     installed = package / "data" / name
     return installed if installed.is_dir() else package.parent / name
+
+
+def read_shipped_toml(folder: str, name: str | Path) -> tuple[Path, dict[str, Any]]:
+    """The path and content of `name`: one of the TOML files in `data_folder(folder)`, or else a user's own file."""
+    shipped = {path.stem: path for path in data_folder(folder).glob("*.toml")}
+    path = shipped.get(str(name).lower(), Path(name).expanduser()).absolute()
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor among the {folder}{suggestion(str(name), shipped)}")
+    try:
+        return path, tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error

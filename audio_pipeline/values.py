@@ -147,3 +147,4 @@ class Recording:
     split: str = "test"
     speakers: int | None = None  # how many, where known
     people: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # speaker -> person, role, ...
+    notes: tuple[str, ...] = ()  # what the reader has to tell the user
