@@ -1,0 +1,69 @@
+"""Telling a speaker's label from other text before a colon, in typed transcripts and subtitles."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_NOBODY = "?"
+_TIME = r"[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?(?:-+>?|–) ?[\d:.,]+)?[\])]?"
+_LEADING_TIME = re.compile(rf"^(?=[\[(]|\d+:\d\d:\d\d|[\d:]+\s+[^\s:]+(?: [^\s:]+)?:\s){_TIME}(?:\s+|$)")
+_BRACKETED = re.compile(r"\[(.{1,200}?)\]:(?:\s+|$)")
+_LABEL = re.compile(rf"([^:：]{{1,60}}?)(?:\s+{_TIME})?\s*(?:：|:(?!//)(?:(?<!\d:)|(?!\d)))\s*")
+_MISTYPED = re.compile(r"([^;；]{1,60}?)\s*[;；]\s*")
+_PARTICLES = frozenset("al bin da de del della den der di dos du el la le of ten ter van von y".split())  # noqa: SIM905
+
+
+def _looks_like_name(label: str) -> bool:
+    words = re.sub(r"\(.*\)$", "", label).split()
+    if not 0 < len(words) <= 5 or re.search(r'[?!;"“”、。\[\]]', label) or re.search(r"[a-z]{5}\. ", label):
+        return False
+    return not any(word[0].islower() and word not in _PARTICLES for word in words)
+
+
+def _key(label: str) -> str:
+    return " ".join(label.split()).casefold()
+
+
+def split_labels(lines: Sequence[str]) -> list[tuple[str | None, str]]:
+    """Each line as (speaker, text); the speaker is `None` where the line has no label.
+
+    What stands before a colon is a label if it is written like a name, if it recurs, or if nearly every line has one.
+    A known label also counts in another case, or before a semicolon.
+
+    >>> split_labels(["D: Why?", "P: Two things", "really: pain", "d; I see."])
+    [('D', 'Why?'), ('P', 'Two things'), (None, 'really: pain'), ('D', 'I see.')]
+    """
+    lines = [_LEADING_TIME.sub("", line.strip()) for line in lines]
+    found = [None if _BRACKETED.match(line) else _LABEL.match(line) for line in lines]
+    typed = Counter(" ".join(match[1].split()) for match in found if match)
+    uses = Counter(_key(label) for label in typed.elements())
+    cased = any(map(_looks_like_name, typed))
+    all_labelled = all(match or not line or _BRACKETED.match(line) for match, line in zip(found, lines, strict=True))
+    names = {_NOBODY: ""}
+    for label, _ in typed.most_common():
+        brief = len(label.split()) <= (3 if all_labelled else 1)
+        if _looks_like_name(label) or uses[_key(label)] > 1 or (brief and (all_labelled or not cased)):
+            names.setdefault(_key(label), label)
+    results: list[tuple[str | None, str]] = []
+    for line, match in zip(lines, found, strict=True):
+        if exact := _BRACKETED.match(line):
+            results.append((exact[1], line[exact.end() :]))
+            continue
+        if (slip := _MISTYPED.match(line)) and _key(slip[1]) in names:
+            match = slip
+        known = match and _key(match[1]) in names
+        results.append((names[_key(match[1])], line[match.end() :]) if match and known else (None, line))
+    return results
+
+
+def label_prefixes(speakers: Sequence[str], texts: Sequence[str]) -> dict[str, str]:
+    """What to write before each speaker's text so that `split_labels` gives the name back."""
+    if not any(speakers) and split_labels(texts) == [(None, text) for text in texts]:
+        return {"": ""}
+    keys = Counter(map(_key, speakers))
+    prefixes = {"": f"{_NOBODY}: "}
+    for speaker in filter(None, speakers):
+        name = " ".join(speaker.split())
+        plain = keys[_key(name)] == 1 and split_labels([f"{name}: a", "A: a", "a"])[0] == (name, "a")
+        prefixes[speaker] = f"{name}: " if plain else f"[{name}]: "
+    return prefixes

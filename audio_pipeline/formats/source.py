@@ -1,0 +1,76 @@
+"""What every reader needs: a file's text, its times, and errors that say where."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+from audio_pipeline.errors import InputError
+
+MAX_BYTES = 256 * 2**20
+MAX_SECONDS = 1e7  # 115 days: a larger time is a date, or is not in seconds
+
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+
+
+class NotATranscript(InputError):
+    """A table or a JSON file is about something else."""
+
+
+def malformed(path: Path, line: int, cause: object) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path} is {size >> 20} MB, over the limit of {MAX_BYTES >> 20} MB: split it")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path) -> str:
+    """A Unicode file's text, every line ending in a line feed."""
+    data = read_bytes(path)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise malformed(path, line, "the text is not UTF-8 or UTF-16: save the file as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def seconds(text: str | float) -> float:
+    """A time given in seconds or as on a clock; `ValueError` for anything else.
+
+    >>> seconds("62.5"), seconds("1:02.5"), seconds("00:01:02,500")
+    (62.5, 62.5, 62.5)
+    """
+    try:
+        value = float(text)
+    except (ValueError, TypeError):
+        clock = _CLOCK.fullmatch(str(text).strip())
+        if clock is None:
+            raise ValueError(f"{text!r} is not a time: write seconds (62.5) or h:mm:ss (0:01:02.5)") from None
+        value = round(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")), 6)
+    if not 0 <= value < MAX_SECONDS:
+        cause = "negative" if value < 0 else "not a number" if math.isnan(value) else "too large to be in seconds"
+        raise ValueError(f"the time {text} is {cause}")
+    return value
+
+
+def span(start: str | float, end: str | float) -> tuple[float, float]:
+    first, last = seconds(start), seconds(end)
+    if last < first:
+        raise ValueError(f"it ends ({end}) before it starts ({start})")
+    return first, last
+
+
+def clock(time: float, decimal_mark: str = ".") -> str:
+    """
+    >>> clock(3599.9996), clock(1.5, ",")
+    ('01:00:00.000', '00:00:01,500')
+    """
+    whole, milliseconds = divmod(round(time * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"

@@ -1,0 +1,128 @@
+"""SRT and WebVTT. Speakers are `<v Name>` tags, as Teams writes them, or `Name:` labels, as Zoom and WhisperX do."""
+
+import html
+import re
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+
+from audio_pipeline.formats.entries import Entry, assemble
+from audio_pipeline.formats.labels import label_prefixes, split_labels
+from audio_pipeline.formats.source import clock, malformed, read_text, span
+from audio_pipeline.values import Transcript, Utterance
+
+CUE_CHARACTERS = 84  # two lines of subtitle
+
+_TIMES = re.compile(r"(\d\S*?)\s*--?>\s*(\S+)(?:\s.*)?")
+_BROKEN_TIMES = re.compile(r"\d+:\d\d(?::\d\d)?[.,]\d+\W+\d+:\d\d|.*\d:\d\d.*-->|.*-->\s*\d+:\d\d")
+_NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
+_MARKUP = re.compile(r"</?(?:[biucv]|font|lang|ruby)(?:[.\s][^<>]*)?>|<[\d:.]+>|<rt>[^<]*</rt>|\{\\[^{}]*\}", re.I)
+
+
+def _cues(path: Path) -> list[tuple[float, float, list[str]]]:
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    cues: list[tuple[float, float, list[str]]] = []
+    in_note = False
+    for index, line in enumerate(lines):
+        opens_block = index == 0 or not lines[index - 1]
+        if not line:
+            in_note = False
+        elif (times := _TIMES.fullmatch(line)) and ":" in times[1]:
+            try:
+                cues.append((*span(times[1], times[2]), []))
+            except ValueError as error:
+                raise malformed(path, index + 1, error) from None
+            in_note = False
+        elif in_note or (opens_block and _NOT_A_CUE.match(line)):
+            in_note = True
+        elif _BROKEN_TIMES.match(line):
+            raise malformed(path, index + 1, f"{line[:60]!r} is not `start --> end`")
+        elif _is_cue_name(lines, index):
+            continue
+        elif cues:
+            if opens_block and line.isdecimal() and cues[-1][2]:
+                raise malformed(path, index + 1, f"cue {line} has no `start --> end` line")
+            cues[-1][2].append(line)
+    if not cues and (stray := next((n for n, line in enumerate(lines, 1) if line), 0)):
+        if not _NOT_A_CUE.match(lines[stray - 1]):
+            raise malformed(path, stray, "there is text but no `start --> end` line")
+    return cues
+
+
+def _is_cue_name(lines: list[str], index: int) -> bool:
+    """A number, or in WebVTT any line, that stands just above a cue's times."""
+    opens_block = index == 0 or not lines[index - 1]
+    below = lines[index + 1 : index + 3]
+    if lines[index].isdecimal() and opens_block:
+        below = [line for line in below if line]
+    elif not opens_block and not lines[index].isdecimal():
+        return False
+    return bool(below and (_TIMES.fullmatch(below[0]) or _BROKEN_TIMES.match(below[0])) and ":" in below[0])
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MARKUP.sub("", text))
+
+
+def read(path: Path) -> list[Transcript]:
+    cues = _cues(path)
+    entries = []
+    if any(_VOICE.search(line) for _, _, lines in cues for line in lines):
+        for start, end, lines in cues:
+            parts = ["", *_VOICE.split(" ".join(lines))]
+            voices = zip(parts[::2], parts[1::2], strict=True)
+            entries += [Entry("", _plain(name).strip(), start, end, _plain(text)) for name, text in voices]
+    else:
+        texts = [[_plain(line) for line in lines] for _, _, lines in cues if lines]
+        # First lines are judged by themselves: there, nearly every line of a labelled file has a label.
+        openings = split_labels([lines[0].removeprefix("- ") for lines in texts])
+        others = iter(split_labels([line.removeprefix("- ") for lines in texts for line in lines]))
+        labels = sum(name is not None for name, _ in openings)
+        labelled = labels and (3 * labels >= len(openings) or (openings[0][0] is not None and labels > 1))
+        speaker = ""
+        for (start, end, _), lines, opening in zip((cue for cue in cues if cue[2]), texts, openings, strict=True):
+            split = [opening, *[next(others) for _ in lines][1:]] if labelled else [(None, line) for line in lines]
+            for index, (name, text) in enumerate(split):
+                if name is None and index:
+                    entries[-1] = entries[-1]._replace(text=f"{entries[-1].text} {text}")
+                else:
+                    speaker = speaker if name is None else name
+                    entries.append(Entry("", speaker, start, end, text))
+    return assemble((entry for entry in entries if entry.text.strip()), "utterance")
+
+
+def _pieces(transcript: Transcript) -> Iterator[Utterance]:
+    """Utterances, the long ones cut into equal pieces where the words' own times allow it."""
+    for utterance in transcript.utterances:
+        count = -(-len(utterance.text) // CUE_CHARACTERS) if transcript.timing == "word" else 1
+        size = -(-len(utterance.words) // max(count, 1))
+        for first in range(0, len(utterance.words), size):
+            yield Utterance(utterance.words[first : first + size])
+
+
+def _timed_pieces(transcript: Transcript, decimal_mark: str) -> list[tuple[str, Utterance]]:
+    return [
+        (f"{clock(piece.start, decimal_mark)} --> {clock(max(piece.end, piece.start + 0.001), decimal_mark)}", piece)
+        for piece in sorted(_pieces(transcript), key=attrgetter("start"))
+    ]
+
+
+def write_srt(transcript: Transcript) -> str:
+    pieces = _timed_pieces(transcript, ",")
+    prefixes = label_prefixes(transcript.speakers, [piece.text for _, piece in pieces])
+    cues = []
+    for number, (times, piece) in enumerate(pieces, 1):
+        text = prefixes[piece.speaker] + piece.text
+        if _plain(text) != text or "-->" in text:  # SRT has no escapes of its own, so these are a last resort
+            text = html.escape(text, quote=False).replace("{", "&#123;")
+        cues.append(f"{number}\n{times}\n{text}\n\n")
+    return "".join(cues)
+
+
+def write_vtt(transcript: Transcript) -> str:
+    cues = ["WEBVTT\n\n"]
+    for times, piece in _timed_pieces(transcript, "."):
+        voice = f"<v {html.escape(' '.join(piece.speaker.split()), quote=False)}>" if piece.speaker else ""
+        cues.append(f"{times}\n{voice}{html.escape(piece.text, quote=False)}\n\n")
+    return "".join(cues)
