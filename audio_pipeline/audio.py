@@ -29,7 +29,9 @@ SUFFIXES = frozenset(
     ".mp3 .mp4 .mpeg .mpg .mts .mxf .oga .ogg .ogv .opus .rf64 .sph .ts .w64 .wav .webm .wma .wmv .wv".split()
 )
 # Demuxers that read only the file they are given. Playlists and `concat` would open others.
-_DEMUXERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,w64,wav,wv"
+_DEMUXERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,w64,wav,wv"
+)
 _JITTER = 0.05  # seconds by which a frame's time may be off before that counts as a gap
 _BLOCK = 30 * RATE
 
@@ -110,7 +112,9 @@ def _blocks(spools: Sequence[tuple[IO[bytes], int]]) -> Iterator[Samples]:
     for spool, _ in spools:
         spool.seek(0)
     while True:
-        parts = [np.frombuffer(spool.read(4 * width * _BLOCK), np.float32).reshape(-1, width) for spool, width in spools]
+        parts = [
+            np.frombuffer(spool.read(4 * width * _BLOCK), np.float32).reshape(-1, width) for spool, width in spools
+        ]
         if not (length := max(map(len, parts))):
             return
         block = np.hstack([np.pad(part, ((0, length - len(part)), (0, 0))) for part in parts])
@@ -206,7 +210,9 @@ def _spool(path: Path, spool: IO[bytes], notes: list[str]) -> int:
     return width
 
 
-def _check_whole(path: Path, container: "InputContainer", stream: "AudioStream", seconds: float, notes: list[str]) -> None:
+def _check_whole(
+    path: Path, container: "InputContainer", stream: "AudioStream", seconds: float, notes: list[str]
+) -> None:
     """Refuse a file that ends well before the length it states, unless that length is only a guess."""
     stated, kind, size = _stated_duration(container, stream), container.format.name, path.stat().st_size
     if kind == "wav":

@@ -1,0 +1,45 @@
+"""Loudness: the models get speech at one level, however it was recorded."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from audio_pipeline.audio import RATE, Samples
+
+FRAME = 0.01  # seconds; the grid on which speech activity is decided
+HOP = round(FRAME * RATE)
+_SPEECH_RMS = 0.1  # of the louder syllables
+
+
+def frame_power(samples: Samples) -> Samples:
+    """Mean square of each whole 10 ms frame, without the recording's DC offset."""
+    power: Samples = samples[: len(samples) // HOP * HOP].reshape(-1, HOP).var(axis=1)
+    return power
+
+
+def file_power(path: Path) -> Samples:
+    """`frame_power` of decoded audio, read a minute at a time."""
+    return np.concatenate([frame_power(block) for block in soundfile.blocks(path, 60 * RATE, dtype="float32")])
+
+
+def gain(power: Samples) -> float:
+    """The factor that brings speech to the models' level. Clicks and long silences do not move it."""
+    sounding = power[power > 1e-14]
+    return _SPEECH_RMS / float(np.sqrt(np.quantile(sounding, 0.95))) if len(sounding) else 1.0
+
+
+def levelled(speech: Samples) -> Samples:
+    """Speech at the models' level, with clicks clipped."""
+    return np.clip(speech * np.float32(gain(frame_power(speech))), -1, 1)
+
+
+def runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """(first, one past last) of each stretch of True.
+
+    >>> runs(np.array([True, False, True, True]))
+    [(0, 1), (2, 4)]
+    """
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

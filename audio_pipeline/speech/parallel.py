@@ -1,0 +1,36 @@
+"""Spreading one recording's windows over the cores.
+
+These networks are small enough that independent one-thread jobs beat one job on many threads.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from audio_pipeline.device import usable_cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_LANES = 8  # each holds a batch of Whisper's decoder states, about 1 GB
+
+
+def lanes(device: str) -> tuple[int, int]:
+    """How many jobs run at once, and on how many threads each. A GPU gets two: one prepares while one computes."""
+    cores = usable_cores()
+    jobs = min(cores, _MAX_LANES if device == "cpu" else 2)
+    return jobs, cores // jobs
+
+
+def spread(job: Callable[[Item], Result], items: Iterable[Item], device: str) -> list[Result]:
+    """`job` on every item, without gradients, results in order."""
+    jobs, threads = lanes(device)
+    before = torch.get_num_threads()
+    pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(threads,))
+    try:
+        return list(pool.map(torch.inference_mode()(job), items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)

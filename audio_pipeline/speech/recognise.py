@@ -1,0 +1,172 @@
+"""Whisper, through WhisperX's model, with the guards against invented and looping text that WhisperX leaves out."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from audio_pipeline.audio import RATE, Samples
+from audio_pipeline.errors import InputError, ModelError
+from audio_pipeline.hub import Model
+from audio_pipeline.speech import pyannote_models  # noqa: F401 (imports pyannote quietly, before WhisperX does)
+from audio_pipeline.speech.models import as_ctranslate2
+from audio_pipeline.speech.parallel import lanes
+from audio_pipeline.values import UNSPACED
+
+# Whisper's own thresholds.
+_MAX_COMPRESSION = 2.4
+_MIN_LOG_PROBABILITY = -1.0
+_NO_SPEECH = 0.6
+
+_PIECES = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")
+
+
+def split_words(text: str) -> list[str]:
+    """Words with their punctuation. In scripts without spaces, each character is one.
+
+    >>> split_words("Well , it's $5. はい、OK。")
+    ['Well,', "it's", '$5.', 'は', 'い、', 'OK。']
+    """
+    words: list[str] = []
+    for piece in _PIECES.findall(text):
+        spoken = any(unicodedata.category(letter)[0] in "LNS" or letter in "%&" for letter in piece)
+        if spoken:
+            words.append(piece)
+        elif words:
+            words[-1] += piece
+    return words
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What Whisper made of one window."""
+
+    text: str
+    tokens: list[int]
+    log_probability: float  # mean per token
+    no_speech: float
+    looping: bool
+
+    @property
+    def doubtful(self) -> bool:
+        return self.looping or self.log_probability < _MIN_LOG_PROBABILITY
+
+
+class Whisper:
+    """One Whisper model, safe to call from several threads."""
+
+    def __init__(self, model: Model, device: str) -> None:
+        import ctranslate2
+        from whisperx.asr import WhisperModel
+
+        kind, _, index = device.partition(":")
+        supported = ctranslate2.get_supported_compute_types(kind, int(index or 0))
+        precision = next(
+            name for name in ("int8" if kind == "cpu" else "float16", "int8", "float32") if name in supported
+        )
+        jobs, threads = lanes(device)
+        folder = as_ctranslate2(model)
+        try:
+            self._model = WhisperModel(
+                str(folder), kind, int(index or 0), compute_type=precision, cpu_threads=threads, num_workers=jobs
+            )
+        except (RuntimeError, ValueError) as error:
+            raise ModelError(f"{model.name} cannot be loaded as a Whisper model: {error}") from error
+        self._name, self._device = model.name, device
+
+    def check_language(self, language: str) -> None:
+        if language not in self._model.supported_languages:
+            known = " ".join(sorted(self._model.supported_languages))
+            raise InputError(f"{self._name} does not know the language {language!r}; it knows: {known}")
+
+    def encode(self, samples: Samples) -> torch.Tensor:
+        """(1, frames, width) for up to 30 s. One window at a time is quickest on a CPU: it stays in the cache."""
+        from whisperx.audio import N_SAMPLES, log_mel_spectrogram
+
+        mels = log_mel_spectrogram(samples[:N_SAMPLES], self._model.model.n_mels, max(N_SAMPLES - len(samples), 0))
+        encoded = self._model.encode(mels.numpy())
+        return torch.as_tensor(np.asarray(encoded) if self._device == "cpu" else encoded, device=self._device).clone()
+
+    def language(self, encoded: Sequence[torch.Tensor]) -> str:
+        """The likeliest language over several windows."""
+        if not self._model.model.is_multilingual:
+            return "en"
+        votes: dict[str, float] = {}
+        for window in self._model.model.detect_language(_view(torch.cat(list(encoded)))):
+            for token, probability in window:
+                votes[token[2:-2]] = votes.get(token[2:-2], 0) + probability
+        return max(votes, key=votes.__getitem__)
+
+    def decode(self, encoded: Sequence[torch.Tensor], durations: Sequence[float], language: str) -> list[Heard]:
+        """Greedy search; a beam for windows where that goes wrong; no text for those that hold no speech."""
+        heard = self._search(encoded, max(durations), language, beam_size=1)
+        for index, first in enumerate(heard):
+            if first.doubtful:
+                again = encoded[index : index + 1], durations[index], language
+                (best,) = self._search(*again, beam_size=5)
+                if best.looping:
+                    (best,) = self._search(*again, beam_size=1, repetition_penalty=1.2, no_repeat_ngram_size=4)
+                silent = best.no_speech > _NO_SPEECH and best.log_probability < _MIN_LOG_PROBABILITY
+                heard[index] = Heard("", [], best.log_probability, best.no_speech, False) if silent else best
+        return heard
+
+    def attention_times(
+        self, heard: Heard, encoded: torch.Tensor, duration: float, language: str
+    ) -> list[tuple[float, float]]:
+        """Each of `split_words(heard.text)`'s (start, end), from where the decoder looked while it wrote them."""
+        frames = max(round(duration * RATE / 160), 16)
+        (pieces,) = self._model.find_alignment(self._tokenizer(language), [heard.tokens], _view(encoded), frames)
+        starts, ends = [], []  # of each letter and digit: the two ways of cutting text into words agree on those
+        for piece in pieces:
+            edges = np.linspace(piece["start"], piece["end"], _letters(piece["word"]) + 1)
+            starts += edges[:-1].tolist()
+            ends += edges[1:].tolist()
+        starts, ends = starts or [0.0], ends or [duration]
+        times, done = [], 0
+        for word in split_words(heard.text):
+            first, done = done, done + _letters(word)
+            times.append((starts[min(first, len(starts) - 1)], ends[min(max(done - 1, first), len(ends) - 1)]))
+        return times
+
+    def _tokenizer(self, language: str) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
+
+    def _search(self, encoded: Sequence[torch.Tensor], duration: float, language: str, **search: float) -> list[Heard]:
+        from faster_whisper.transcribe import get_compression_ratio, get_suppressed_tokens
+
+        tokenizer = self._tokenizer(language)
+        prompt = self._model.get_prompt(tokenizer, [], without_timestamps=True)
+        results = self._model.model.generate(
+            _view(torch.cat(list(encoded))),
+            [prompt] * len(encoded),
+            max_length=min(self._model.max_length, 64 + round(30 * duration)),
+            suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+            return_scores=True,
+            return_no_speech_prob=True,
+            **search,
+        )
+        heard = []
+        for result in results:
+            tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
+            text = tokenizer.decode(tokens).replace("\ufffd", "").strip()
+            mean = result.scores[0] * len(tokens) / (len(tokens) + 1)
+            heard.append(
+                Heard(text, tokens, mean, result.no_speech_prob, get_compression_ratio(text) > _MAX_COMPRESSION)
+            )
+        return heard
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalnum, text))
+
+
+def _view(tensor: torch.Tensor) -> Any:
+    import ctranslate2
+
+    return ctranslate2.StorageView.from_array(tensor if tensor.is_cuda else tensor.numpy())
