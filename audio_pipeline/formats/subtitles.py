@@ -44,9 +44,9 @@ def _cues(path: Path) -> list[tuple[float, float, list[str]]]:
             if opens_block and line.isdecimal() and cues[-1][2]:
                 raise malformed(path, index + 1, f"cue {line} has no `start --> end` line")
             cues[-1][2].append(line)
-    if not cues and (stray := next((n for n, line in enumerate(lines, 1) if line), 0)):
-        if not _NOT_A_CUE.match(lines[stray - 1]):
-            raise malformed(path, stray, "there is text but no `start --> end` line")
+    stray = next((number for number, line in enumerate(lines, 1) if line), 0)
+    if stray and not cues and not _NOT_A_CUE.match(lines[stray - 1]):
+        raise malformed(path, stray, "there is text but no `start --> end` line")
     return cues
 
 

@@ -1,0 +1,37 @@
+"""Errors and what they are out of. Counts add up across recordings; rates do not."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+METRICS = ("cder", "wder", "wer", "cer", "cpwer", "cpcer", "der")
+
+
+@dataclass(frozen=True)
+class ErrorCounts:
+    """Words, characters or seconds. `parts` divides the errors by kind.
+
+    >>> (ErrorCounts(1, 10) + ErrorCounts(4, 10)).rate
+    0.25
+    """
+
+    errors: float = 0
+    length: float = 0
+    parts: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def rate(self) -> float | None:
+        """`None` where there was nothing to get right."""
+        return self.errors / self.length if self.length else None
+
+    def __add__(self, other: "ErrorCounts") -> "ErrorCounts":
+        parts = {kind: self.parts.get(kind, 0) + other.parts.get(kind, 0) for kind in {**self.parts, **other.parts}}
+        return ErrorCounts(self.errors + other.errors, self.length + other.length, parts)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rate": self.rate, "errors": self.errors, "length": self.length, **self.parts}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        parts = {kind: count for kind, count in stored.items() if kind not in ("rate", "errors", "length", "interval")}
+        return cls(stored["errors"], stored["length"], parts)

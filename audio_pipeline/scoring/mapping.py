@@ -1,0 +1,20 @@
+"""The best one-to-one mapping between two sets of speakers."""
+
+import lap  # scipy's solver gives the same, and takes longer to import than scoring takes
+import numpy as np
+from numpy.typing import NDArray
+
+
+def best_pairs(gain: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows and columns of the cells, one to each row or column, whose sum is largest."""
+    if not gain.size:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    _, columns, _ = lap.lapjv((gain.max() - gain) / max(np.ptp(gain), 1), extend_cost=True)
+    rows = np.flatnonzero(columns >= 0)
+    return rows, columns[rows].astype(np.intp)
+
+
+def best_names(together: NDArray[np.float64], references: list[str], hypotheses: list[str]) -> dict[str, str]:
+    """Hypothesis speaker -> reference speaker. A pair with nothing in common is left out."""
+    pairs = zip(*best_pairs(together), strict=True)
+    return {hypotheses[column]: references[row] for row, column in pairs if together[row, column]}

@@ -1,0 +1,134 @@
+"""The metrics over words and characters: WER, CER, WDER, CDER, cpWER and cpCER.
+
+Edit distances are rapidfuzz's, as jiwer's are. Calling it directly lets long recordings use its banded algorithm.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+
+from audio_pipeline.scoring.counts import ErrorCounts
+from audio_pipeline.scoring.mapping import best_pairs
+from audio_pipeline.scoring.normalize import Normalization, letters_and_digits, normalize, sources
+from audio_pipeline.values import Word, join_words
+
+Speakers = NDArray[np.intp]
+
+
+class Side:
+    """A reference or a hypothesis, in each form that a metric takes."""
+
+    def __init__(self, words: Sequence[Word], mode: Normalization) -> None:
+        self.tokens = [word.text for word in words]
+        self.mode = mode
+        names = [word.speaker for word in words]
+        self.names = list(dict.fromkeys(names))
+        numbers = dict(zip(self.names, count()))
+        self.speakers = np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
+
+    @cached_property
+    def words(self) -> list[str]:
+        return normalize(self.tokens, self.mode)
+
+    @cached_property
+    def words_by_speaker(self) -> list[list[str]]:
+        tokens = np.array(self.tokens, dtype=object)
+        speakers = range(len(self.names))
+        return [normalize(tokens[self.speakers == speaker].tolist(), self.mode) for speaker in speakers]
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """The token that each normalised word came from."""
+        return np.array(sources(self.tokens, self.words, self.mode), np.intp)
+
+    def letters(self) -> tuple[str, Speakers]:
+        pieces = list(map(letters_and_digits, self.tokens))
+        return "".join(pieces), np.repeat(self.speakers, list(map(len, pieces)))
+
+
+class TextScorer:
+    """One recording's two sides. Each metric is a method, and they share what they can."""
+
+    def __init__(self, reference: Sequence[Word], hypothesis: Sequence[Word], mode: Normalization) -> None:
+        self.reference, self.hypothesis = Side(reference, mode), Side(hypothesis, mode)
+
+    @cached_property
+    def word_edits(self) -> "Edits":
+        return Edits(*_as_characters([self.reference.words, self.hypothesis.words]))
+
+    def wer(self) -> ErrorCounts:
+        return self.word_edits.counts()
+
+    def wder(self) -> ErrorCounts:
+        truth, guess = (side.speakers[side.sources] for side in (self.reference, self.hypothesis))
+        return self.word_edits.speaker_errors(truth, guess)
+
+    def cer(self) -> ErrorCounts:
+        reference, hypothesis = join_words(self.reference.words), join_words(self.hypothesis.words)
+        return ErrorCounts(Levenshtein.distance(reference, hypothesis, score_hint=1), len(reference))
+
+    def cder(self) -> ErrorCounts:
+        (reference, truth), (hypothesis, guess) = self.reference.letters(), self.hypothesis.letters()
+        return Edits(reference, hypothesis).speaker_errors(truth, guess)
+
+    def cpwer(self) -> ErrorCounts:
+        references = self.reference.words_by_speaker
+        streams = _as_characters(references + self.hypothesis.words_by_speaker)
+        return _best_permutation(streams[: len(references)], streams[len(references) :])
+
+    def cpcer(self) -> ErrorCounts:
+        sides = self.reference.words_by_speaker, self.hypothesis.words_by_speaker
+        return _best_permutation(*[list(map(join_words, side)) for side in sides])
+
+
+def _as_characters(streams: list[list[str]]) -> list[str]:
+    """Each word as a character of its own, which rapidfuzz compares fastest."""
+    vocabulary = dict(
+        zip(dict.fromkeys(word for stream in streams for word in stream), map(chr, count()), strict=False)
+    )
+    return ["".join(map(vocabulary.__getitem__, stream)) for stream in streams]
+
+
+class Edits:
+    """A shortest alignment, held as the positions that it leaves unpaired."""
+
+    def __init__(self, reference: str, hypothesis: str) -> None:
+        edits = Levenshtein.editops(reference, hypothesis, score_hint=1).as_list()
+        self.errors, self.length = len(edits), len(reference)
+        self.deleted = [position for kind, position, _ in edits if kind == "delete"]
+        self.inserted = [position for kind, _, position in edits if kind == "insert"]
+
+    def counts(self) -> ErrorCounts:
+        deletions, insertions = len(self.deleted), len(self.inserted)
+        parts = {
+            "substitutions": self.errors - deletions - insertions,
+            "deletions": deletions,
+            "insertions": insertions,
+        }
+        return ErrorCounts(self.errors, self.length, parts)
+
+    def paired(self, truth: NDArray[np.intp], guess: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Of a value for each position on each side, those at the aligned pairs."""
+        return np.delete(truth, self.deleted), np.delete(guess, self.inserted)
+
+    def speaker_errors(self, truth: Speakers, guess: Speakers) -> ErrorCounts:
+        together = confusions(*self.paired(truth, guess))
+        return ErrorCounts(int(together.sum() - together[best_pairs(together)].sum()), int(together.sum()))
+
+
+def confusions(truth: Speakers, guess: Speakers) -> NDArray[np.float64]:
+    """(reference speakers, hypothesis speakers): how often the two go together."""
+    rows, columns = truth.max(initial=0) + 1, guess.max(initial=0) + 1
+    return np.bincount(truth * columns + guess, minlength=rows * columns).reshape(rows, columns).astype(float)
+
+
+def _best_permutation(references: list[str], hypotheses: list[str]) -> ErrorCounts:
+    unpaired = np.add.outer(list(map(len, references)), list(map(len, hypotheses))).astype(float)
+    distances = np.array([[Levenshtein.distance(r, h) for h in hypotheses] for r in references]).reshape(unpaired.shape)
+    saved = unpaired - distances
+    length = sum(map(len, references))
+    return ErrorCounts(length + sum(map(len, hypotheses)) - int(saved[best_pairs(saved)].sum()), length)
