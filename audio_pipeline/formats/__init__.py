@@ -12,7 +12,7 @@ from audio_pipeline.formats import elan, jefferson, nist, rows, seglst, subtitle
 from audio_pipeline.formats.source import NotATranscript
 from audio_pipeline.values import Transcript, merge_spans
 
-__all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "write"]
+__all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
 
 log = logging.getLogger(__name__)
 
@@ -151,7 +151,8 @@ def _writable(path: Path) -> _Format:
     return kind
 
 
-def _render(transcripts: Sequence[Transcript], path: Path) -> str:
+def render(transcripts: Sequence[Transcript], path: Path) -> str:
+    """The text that `write` would put in `path`."""
     kind = _writable(path)
     for transcript in transcripts:
         diarized = path.suffix.lower() == ".rttm" and transcript.segments
@@ -170,7 +171,7 @@ def _render(transcripts: Sequence[Transcript], path: Path) -> str:
 
 def write(transcripts: Sequence[Transcript], path: Path) -> None:
     """Write a file whole or not at all."""
-    write_text(path, _render(transcripts, path))
+    write_text(path, render(transcripts, path))
 
 
 def convert(source: Path, target: Path, *, to: str | None = None) -> list[Path]:
@@ -191,7 +192,7 @@ def convert(source: Path, target: Path, *, to: str | None = None) -> list[Path]:
             raise InputError(f"{path} is an input: write somewhere else")
         if _writable(path).needs_words and any(t.segments for t in own) and not any(t.words for t in own):
             raise InputError(f"{own[0].recording} has no words, which {path.suffix} needs: use .rttm, .csv or .eaf")
-    for path, text in {path: _render(own, path) for path, own in jobs.items()}.items():
+    for path, text in {path: render(own, path) for path, own in jobs.items()}.items():
         try:
             write_text(path, text)
         except OSError as error:
