@@ -1,0 +1,75 @@
+"""Sentences, backchannels, and which sentences end a turn: what the prediction tasks take their labels from."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from audio_pipeline.values import Transcript, Utterance
+
+BACKCHANNELS = (
+    *("yeah", "mm", "mm-hmm", "hmm", "uh-huh", "okay", "kay", "right"),
+    *("yes", "yep", "oh", "uh", "um", "ah", "sure", "alright"),
+)
+_SPELLINGS = {"ok": "okay", "mhm": "mm-hmm", "mmhmm": "mm-hmm", "mm-hm": "mm-hmm", "hm": "hmm", "mmm": "mm"}
+_EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+_CLOSERS = "\"'”’»)]」』"
+_STOPS = (".", "?", "!", "。", "？", "！", "؟", "।")
+_TITLES = frozenset({"Mr.", "Mrs.", "Ms.", "Dr.", "Prof."})
+
+
+@lru_cache(maxsize=1 << 16)
+def bare(text: str) -> str:
+    """A token without case or the punctuation around it, in AMI's spelling.
+
+    >>> bare("Mm-hmm."), bare("'Kay,"), bare("OK?"), bare("it’s")
+    ('mm-hmm', 'kay', 'okay', "it's")
+    """
+    token = _EDGES.sub("", text).lower().replace("’", "'")
+    return _SPELLINGS.get(token, token)
+
+
+def is_backchannel(texts: Iterable[str], backchannels: Collection[str] = BACKCHANNELS) -> bool:
+    """Whether these tokens are all in the list, which holds `bare` tokens."""
+    return all(token in backchannels for text in texts if (token := bare(text)))
+
+
+def ends_sentence(text: str) -> bool:
+    return text.rstrip(_CLOSERS).endswith(_STOPS) and text not in _TITLES
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence(Utterance):
+    first: int  # the index of its first word in the transcript
+    backchannel: bool
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.words) - 1
+
+
+def sentences(transcript: Transcript, backchannels: Collection[str] = BACKCHANNELS) -> list[Sentence]:
+    """Utterances cut after each full stop or question mark, by start; in the given order if there are no times."""
+    listed = {bare(text) for text in backchannels}
+    found, offset = [], 0
+    for utterance in transcript.utterances:
+        words, first = utterance.words, 0
+        for stop, word in enumerate(words, 1):
+            if stop == len(words) or ends_sentence(word.text):
+                part = words[first:stop]
+                found.append(Sentence(part, offset + first, is_backchannel((w.text for w in part), listed)))
+                first = stop
+        offset += len(words)
+    return found if transcript.timing == "none" else sorted(found, key=lambda sentence: sentence.start)
+
+
+def successors(ordered: Sequence[Sentence]) -> list[Sentence | None]:
+    """For each sentence, the next to start that also ends later. Leave the backchannels out first."""
+    following: list[Sentence | None] = [None] * len(ordered)
+    waiting: list[tuple[float, int]] = []  # their ends never rise, so those that a sentence outlasts lie on top
+    for index, sentence in enumerate(ordered):
+        end = sentence.end
+        while waiting and not end <= waiting[-1][0]:  # without times, every sentence outlasts the one before
+            following[waiting.pop()[1]] = sentence
+        waiting.append((end, index))
+    return following

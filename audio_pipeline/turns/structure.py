@@ -1,0 +1,150 @@
+"""Who holds the floor when. Times come from the diarization where there is one; words only say what was said."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+from audio_pipeline.errors import InputError
+from audio_pipeline.turns.sentences import BACKCHANNELS, bare, is_backchannel
+from audio_pipeline.values import Segment, Transcript, Word, join_words, merge_segments
+
+Kind = Literal["turn", "backchannel", "aside"]
+_REACH = 1.0  # seconds that a word may lie from its speaker's diarized speech and still belong to it
+
+
+@dataclass(frozen=True)
+class TurnRules:
+    """The definitions that users may change. Times are seconds."""
+
+    backchannels: tuple[str, ...] | None = None  # None: the English list, and for other languages length alone
+    min_pause: float = 0.2  # a speaker's silences up to this long lie inside a talkspurt
+    max_backchannel: float = 1.0  # for a talkspurt whose words are unknown
+    min_interruption: float = 0.5  # of overlap at a floor transfer
+
+    def __post_init__(self) -> None:
+        for name in ("min_pause", "max_backchannel", "min_interruption"):
+            if not getattr(self, name) >= 0:
+                raise InputError(f"{name} must be at least 0 seconds, not {getattr(self, name)}")
+
+    def listed(self, language: str | None) -> frozenset[str] | None:
+        """The backchannel words for this language; None if there is no list for it."""
+        if self.backchannels is not None:
+            return frozenset(bare(word) for phrase in self.backchannels for word in phrase.split())
+        return frozenset(BACKCHANNELS) if language in (None, "en") else None
+
+
+@dataclass(frozen=True, slots=True)
+class Talkspurt:
+    """One speaker's speech between two silences."""
+
+    speaker: str
+    start: float
+    end: float
+    words: tuple[Word, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A hold of the floor, or a talkspurt that does not take it: a `backchannel`, or an `aside` inside another's.
+
+    Without times, `start`, `end` and `offset` are NaN.
+    """
+
+    kind: Kind
+    spurts: tuple[Talkspurt, ...]
+    previous: str | None = None  # who held the floor when it began
+    offset: float = math.nan  # floor-transfer offset: this turn's start less the previous turn's end
+    interruption: bool = False
+
+    @property
+    def speaker(self) -> str:
+        return self.spurts[0].speaker
+
+    @property
+    def start(self) -> float:
+        return self.spurts[0].start
+
+    @property
+    def end(self) -> float:
+        return self.spurts[-1].end
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        return tuple(word for spurt in self.spurts for word in spurt.words)
+
+    @property
+    def text(self) -> str:
+        return join_words(word.text for word in self.words)
+
+    @property
+    def pauses(self) -> list[tuple[float, float]]:
+        """The speaker's silences inside the turn."""
+        return [(before.end, after.start) for before, after in pairwise(self.spurts) if after.start > before.end]
+
+
+def talkspurts(transcript: Transcript, min_pause: float = TurnRules.min_pause) -> list[Talkspurt]:
+    """By start, and between them holding every word. Without times, each utterance is one."""
+    if transcript.timing == "none" and transcript.words:
+        return [Talkspurt(one.speaker, math.nan, math.nan, one.words) for one in transcript.utterances]
+    words, gap = transcript.words, min_pause + 1e-6  # times in milliseconds do not subtract exactly
+    spans = merge_segments(transcript.segments, gap)
+    if words and {word.speaker for word in words}.isdisjoint(span.speaker for span in spans):
+        spans = ()  # the two name people differently
+    homes = list(_homes(words, spans))
+    if strays := [Segment(w.start, w.end, w.speaker) for w, home in zip(words, homes, strict=True) if home is None]:
+        spans = merge_segments([*spans, *strays], gap)
+        homes = list(_homes(words, spans))
+    held: dict[int | None, list[Word]] = {}
+    for word, home in zip(words, homes, strict=True):
+        held.setdefault(home, []).append(word)
+    return [Talkspurt(s.speaker, s.start, s.end, tuple(held.get(index, ()))) for index, s in enumerate(spans)]
+
+
+def _homes(words: Sequence[Word], spans: Sequence[Segment]) -> Iterator[int | None]:
+    """For each word, the index of its speaker's span that it overlaps most or lies nearest to, if within reach."""
+    own: dict[str, tuple[list[float], list[int]]] = {}
+    for index, span in enumerate(spans):
+        starts, indices = own.setdefault(span.speaker, ([], []))
+        starts.append(span.start)
+        indices.append(index)
+    for word in words:
+        starts, indices = own.get(word.speaker, ([], []))
+        at, home, least = bisect_right(starts, word.start), None, _REACH
+        for index in indices[max(at - 1, 0) : at + 1]:
+            if (distance := max(spans[index].start, word.start) - min(spans[index].end, word.end)) < least:
+                home, least = index, distance
+        yield home
+
+
+def find_turns(transcript: Transcript, rules: TurnRules | None = None) -> list[Turn]:
+    """Turns, backchannels and asides, by start.
+
+    >>> talk = [Segment(0, 4, "A"), Segment(1, 1.4, "B"), Segment(4.25, 7, "B")]
+    >>> [(turn.kind, turn.speaker, turn.offset) for turn in find_turns(Transcript("x", segments=tuple(talk)))]
+    [('turn', 'A', nan), ('backchannel', 'B', nan), ('turn', 'B', 0.25)]
+    """
+    rules = rules or TurnRules()
+    listed = rules.listed(transcript.language)
+    found: list[tuple[Turn, list[Talkspurt]]] = []
+    floor: list[Talkspurt] = []  # the current turn so far
+    answered = False  # whether anyone else has begun to speak since its last talkspurt did
+    for spurt in talkspurts(transcript, rules.min_pause):
+        holder = floor[-1].speaker if floor else None
+        if spurt.words and listed is not None:
+            brief = is_backchannel((word.text for word in spurt.words), listed)
+        else:
+            brief = spurt.end - spurt.start <= rules.max_backchannel
+        if spurt.speaker == holder and not (brief and answered):
+            floor.append(spurt)  # the holder's own "um" is no backchannel, unless it answers someone
+            answered = False
+        elif brief or (floor and spurt.end <= floor[-1].end):
+            found.append((Turn("backchannel" if brief else "aside", (), holder), [spurt]))
+            answered = True
+        else:
+            offset = round(spurt.start - floor[-1].end, 6) if floor else math.nan
+            floor, answered = [spurt], False
+            found.append((Turn("turn", (), holder, offset, offset < 0 and -offset >= rules.min_interruption), floor))
+    return [replace(turn, spurts=tuple(spurts)) for turn, spurts in found]
