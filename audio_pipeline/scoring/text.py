@@ -18,6 +18,8 @@ from audio_pipeline.values import Word, join_words
 
 Speakers = NDArray[np.intp]
 
+_SHORT = 1024  # a distance is cheap if one of its two texts is no longer than this
+
 
 class Side:
     """A reference or a hypothesis, in each form that a metric takes."""
@@ -127,8 +129,21 @@ def confusions(truth: Speakers, guess: Speakers) -> NDArray[np.float64]:
 
 
 def _best_permutation(references: list[str], hypotheses: list[str]) -> ErrorCounts:
-    unpaired = np.add.outer(list(map(len, references)), list(map(len, hypotheses))).astype(float)
-    distances = np.array([[Levenshtein.distance(r, h) for h in hypotheses] for r in references]).reshape(unpaired.shape)
-    saved = unpaired - distances
-    length = sum(map(len, references))
-    return ErrorCounts(length + sum(map(len, hypotheses)) - int(saved[best_pairs(saved)].sum()), length)
+    """The fewest edits over all pairings of speakers; all that an unpaired speaker says is an error.
+
+    An edit distance costs time in proportion to its value, so wrong pairs are the dear ones. Long pairs therefore begin
+    with a lower bound, raised only while the best pairing uses it. A best pairing of exact distances is the optimum.
+    """
+    rows, columns = (np.array(list(map(len, side)), int) for side in (references, hypotheses))
+    unpaired = np.add.outer(rows, columns).astype(float)
+    distances = np.abs(np.subtract.outer(rows, columns))
+    exact = np.minimum.outer(rows, columns) <= _SHORT
+    for row, column in np.argwhere(exact).tolist():
+        distances[row, column] = Levenshtein.distance(references[row], hypotheses[column])
+    while not exact[pairs := best_pairs(unpaired - distances)].all():
+        for row, column in zip(*pairs, strict=True):
+            if not exact[row, column]:
+                cutoff = max(2 * int(distances[row, column]), _SHORT)  # above it, the result is cutoff + 1
+                distances[row, column] = Levenshtein.distance(references[row], hypotheses[column], score_cutoff=cutoff)
+                exact[row, column] = distances[row, column] <= cutoff
+    return ErrorCounts(int(rows.sum() + columns.sum() - (unpaired - distances)[pairs].sum()), int(rows.sum()))
