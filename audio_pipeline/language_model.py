@@ -54,6 +54,11 @@ class LanguageModel(torch.nn.Module):
                     self.network = self.network.merge_and_unload()
         except (OSError, ValueError, RuntimeError) as error:
             raise ModelError(f"{model.name} cannot be loaded as a causal language model: {error}") from error
+        for module in self.network.modules():
+            if isinstance(module, torch.nn.Dropout):  # LoRA needs none, and its masks are slow to draw on a CPU
+                module.p = 0.0
+            if isinstance(getattr(module, "act", None), transformers.activations.NewGELUActivation):
+                module.act = torch.nn.GELU("tanh")  # GPT-2's function, in one pass instead of eight
         self.context: int = getattr(self.network.config, "max_position_embeddings", 2048)  # tokens
         self.eval()
 
