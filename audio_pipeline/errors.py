@@ -16,6 +16,10 @@ class ModelError(PipelineError):
     """A model cannot be found, fetched or loaded."""
 
 
+class DiskFull(PipelineError):
+    """There is no room for results. What was finished is kept."""
+
+
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name. A mapping gives each known name's spelling for the message.
 
@@ -23,6 +27,7 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     (': did you mean ami?', ': choose from ami, icsi')
     """
     spelt = dict(known) if isinstance(known, Mapping) else {name: name for name in known}
-    if close := get_close_matches(typed.lower().replace("-", "_"), spelt, n=1):
-        return f": did you mean {spelt[close[0]]}?"
-    return f": choose from {', '.join(sorted(spelt.values()))}" if spelt else ": there are none"
+    folded = {name.lower(): spelling for name, spelling in spelt.items()}
+    if close := get_close_matches(typed.lower(), folded, n=1):
+        return f": did you mean {folded[close[0]]}?"
+    return f": choose from {', '.join(sorted(spelt.values()))}" if 0 < len(spelt) <= 20 else ""

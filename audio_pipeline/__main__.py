@@ -1,0 +1,5 @@
+import sys
+
+from audio_pipeline.cli import main
+
+sys.exit(main())

@@ -1,0 +1,91 @@
+"""The CSV that says, per recording, how many speakers there are, who each is, and which split it is in."""
+
+import json
+import logging
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from audio_pipeline.errors import InputError, suggestion
+from audio_pipeline.files import WRITTEN
+from audio_pipeline.formats.table import MissingColumns, Row, read_table
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_REQUIRED = ("recording", ("speakers", "person", "role", "split"))
+_ALIASES = {
+    "recording": ("recording_id", "file", "file_name", "filename", "audio", "session", "id"),
+    "speakers": ("num_speakers", "n_speakers", "number_of_speakers", "speaker_count"),
+    "speaker": ("speaker_id", "label", "channel"),
+    "person": ("person_id", "participant", "participant_id", "name"),
+}
+_NOT_OF_A_PERSON = ("recording", "speakers", "speaker", "split")
+_SPLITS = ("train", "dev", "test")
+
+
+@dataclass
+class About:
+    speakers: int | None = None
+    split: str | None = None
+    people: dict[str, dict[str, str]] = field(default_factory=dict)  # by label, or by a number from "1"
+
+
+def read_metadata(path: Path) -> dict[str, About]:
+    """A row is about a recording, or about one of its speakers. An empty `recording` cell repeats the one above."""
+    found: dict[str, About] = {}
+    name = ""
+    for row in read_table(path, _REQUIRED, _ALIASES):
+        if not (name := row["recording"] or name):
+            raise row.error("the recording is not named")
+        about = found.setdefault(name, About())
+        if row["speakers"]:
+            about.speakers = _agreed(row, "speakers", about.speakers, _count(row))
+        if split := row["split"].lower():
+            if split not in _SPLITS:
+                raise row.error(f"the split is {row['split']}{suggestion(split, _SPLITS)}")
+            about.split = _agreed(row, "split", about.split, split)
+        traits = {column: cell for column, cell in row.cells.items() if cell and column not in _NOT_OF_A_PERSON}
+        if traits and (row["speaker"] or row["person"] or row["role"]):
+            label = row["speaker"] or str(len(about.people) + 1)
+            about.people[label] = _agreed(row, f"speaker {label}", about.people.get(label), traits)
+    return found
+
+
+def find_metadata(folder: Path) -> Path | None:
+    """The one table directly in `folder` that has these columns and is neither a transcript nor a run's result."""
+    results = json.loads((folder / WRITTEN).read_bytes()) if (folder / WRITTEN).exists() else {}
+    stems = Counter(path.stem for path in folder.iterdir())
+    tables = [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in (".csv", ".tsv") and path.name not in results and stems[path.stem] == 1
+    ]
+    tables = [path for path in tables if _is_metadata(path)]
+    if len(tables) > 1:
+        raise InputError(f"both {tables[0]} and {tables[1]} describe the recordings: name one with --metadata")
+    return tables[0] if tables else None
+
+
+def _is_metadata(path: Path) -> bool:
+    try:
+        return not {"text", "word", "words", "start"} & set(read_table(path, _REQUIRED, _ALIASES).headings)
+    except MissingColumns:
+        return False
+    except InputError as error:
+        log.warning("skipped: %s", error)
+        return False
+
+
+def _count(row: Row) -> int:
+    count = row.number("speakers")
+    if count < 1 or not count.is_integer():
+        raise row.error(f"the number of speakers is {row['speakers']}")
+    return int(count)
+
+
+def _agreed(row: Row, what: str, earlier: T | None, value: T) -> T:
+    if earlier not in (None, value):
+        raise row.error(f"{what} is {value} here and {earlier} in an earlier row of the same recording")
+    return value

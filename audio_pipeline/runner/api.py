@@ -1,0 +1,75 @@
+"""The commands `run`, `analyze` and `recipe` as functions. The command line calls these."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from audio_pipeline.runner.execute import execute
+from audio_pipeline.runner.outcome import Outcome
+from audio_pipeline.runner.recipe import load_recipe, make_recipe
+from audio_pipeline.runner.steps import Phase
+
+AnyPath = str | PathLike[str]
+
+# The options that are short for a setting in a step's table.
+_DOTTED = {
+    "asr_model": "transcribe.asr_model",
+    "segmentation_model": "diarize.segmentation_model",
+    "speaker_model": "diarize.speaker_model",
+    "correct": "correct.method",
+}
+
+
+class Options(TypedDict, total=False):
+    """The command line's options, by the same names. None leaves one as the recipe has it."""
+
+    speakers: int | None
+    language: str | None
+    asr_model: AnyPath | None
+    segmentation_model: AnyPath | None
+    speaker_model: AnyPath | None
+    channels_are_speakers: bool | None
+    correct: Literal["none", "bert-lstm", "llm"] | None
+    until: Phase | None
+    data: AnyPath | None
+    microphone: str | None
+    recordings: Sequence[str] | None
+    splits: Sequence[str] | None
+    metadata: AnyPath | None
+    keep_audio: bool | None
+    workers: int | None
+    device: str | None
+    cluster: Literal["slurm"] | None
+    settings: Mapping[str, object]  # any other setting, by its dotted key
+
+
+def run(paths: AnyPath | Sequence[AnyPath], out: AnyPath, **options: Unpack[Options]) -> Outcome:
+    """Transcribe, score and analyse files or folders of audio. A recording that fails is listed, not raised."""
+    table = {"name": "run", "corpus": "folder", "paths": _listed(paths)}
+    return execute(make_recipe(table, _overrides(options)), Path(out))
+
+
+def analyze(paths: AnyPath | Sequence[AnyPath], out: AnyPath, **options: Unpack[Options]) -> Outcome:
+    """Analyse and report on transcripts, with the audio beside them where there is any."""
+    table = {"name": "analyze", "corpus": "transcripts", "paths": _listed(paths), "skip": ["diarize", "transcribe"]}
+    return execute(make_recipe(table, _overrides(options)), Path(out))
+
+
+def recipe(name: AnyPath, out: AnyPath | None = None, **options: Unpack[Options]) -> Outcome:
+    """Carry out a shipped recipe or a TOML file, by default into out/<name>."""
+    loaded = load_recipe(fspath(name), _overrides(options))
+    return execute(loaded, Path("out", loaded.name) if out is None else Path(out))
+
+
+def _listed(paths: AnyPath | Sequence[AnyPath]) -> list[str]:
+    return [fspath(paths)] if isinstance(paths, str | PathLike) else [fspath(path) for path in paths]
+
+
+def _overrides(options: Mapping[str, Any]) -> dict[str, object]:
+    named = {_DOTTED.get(name, name): value for name, value in options.items() if name != "settings"}
+    return {
+        key: fspath(value) if isinstance(value, PathLike) else value
+        for key, value in (named | dict(options.get("settings", {}))).items()
+        if value is not None
+    }

@@ -1,0 +1,165 @@
+"""Running a wave on this machine: one worker per GPU, each with its own share of the cores."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from audio_pipeline.device import usable_cores
+from audio_pipeline.runner.run import Run
+from audio_pipeline.runner.work import Event, Task, Wave
+
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+_WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A worker's part of the machine."""
+
+    cores: tuple[int, ...] | None = None  # None for all
+    gpu: str | None = None  # as CUDA_VISIBLE_DEVICES names it
+
+
+def seats(count: int, cores: Sequence[int], gpus: Sequence[str]) -> list[Seat]:
+    """Share out cores and GPUs. There are never more workers than cores.
+
+    >>> seats(2, range(5), ["0", "1"])
+    [Seat(cores=(0, 1), gpu='0'), Seat(cores=(2, 3, 4), gpu='1')]
+    """
+    count = min(count, len(cores))
+    if count == 1:
+        return [Seat()]
+    shares = [tuple(cores[len(cores) * n // count : len(cores) * (n + 1) // count]) for n in range(count)]
+    return [Seat(share, gpus[n % len(gpus)] if gpus else None) for n, share in enumerate(shares)]
+
+
+def _gpus(run: Run) -> list[str]:
+    """The GPUs to spread over: all that are visible, unless the user named one."""
+    if run.recipe.device not in ("auto", "cuda") or run.device == "cpu":
+        return []
+    import torch
+
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = torch.cuda.device_count()
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+
+
+class _Worker:
+    def __init__(self, seat: Seat, inbox: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        if seat.cores:
+            environment |= dict.fromkeys(_THREADS, str(len(seat.cores)))
+        if seat.gpu:
+            environment["CUDA_VISIBLE_DEVICES"] = seat.gpu
+        pinned = map(str, seat.cores or ()) if hasattr(os, "sched_setaffinity") else ()
+        self.seat = seat
+        self.wave: Wave | None = None
+        self.task: Task = None
+        self.step = ""
+        # -P keeps the working folder, which may hold a user's `random.py`, off the module path.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "audio_pipeline.runner.worker", *pinned],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+        assert self.process.stdout
+        with self.process.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put((self, pickle.load(answers)))
+        inbox.put((self, None))
+
+    def give(self, wave: Wave, task: Task) -> None:
+        assert self.process.stdin
+        new = None if wave is self.wave else (portable(wave), wave.names)
+        self.wave, self.task, self.step = wave, task, wave.names[0]
+        with suppress(BrokenPipeError):  # the listener reports the death
+            pickle.dump((new, task), self.process.stdin)
+            self.process.stdin.flush()
+
+    def stop(self) -> int:
+        assert self.process.stdin
+        self.process.kill()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+        return self.process.wait()
+
+
+def portable(wave: Wave) -> Run:
+    """The run as a worker needs it: a stage sees only its own recording, and the device is the worker's to find."""
+    return replace(wave.run, everyone=[], _corpora={}) if wave.stages else replace(wave.run)
+
+
+class LocalPool:
+    """Workers start when there is work, and stay from wave to wave, because importing torch takes seconds."""
+
+    def __init__(self) -> None:
+        self._workers: dict[Seat, _Worker] = {}
+        self._inbox: queue.SimpleQueue[tuple[_Worker, Event | None]] = queue.SimpleQueue()
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.popitem()[1].stop()
+
+    def run(self, wave: Wave, tasks: Sequence[Task]) -> Iterator[Event]:
+        """Yield events until every task has ended in one that is not `start`."""
+        free = self._seats(wave, tasks)
+        # Longest first keeps the last worker from finishing alone; one worker goes in the order that users expect.
+        waiting = deque(sorted(tasks, key=wave.weight, reverse=True) if len(free) > 1 else tasks)
+        busy: set[_Worker] = set()
+        retried: set[str | None] = set()
+        while waiting or busy:
+            while waiting and free:
+                seat = free.pop()
+                if seat not in self._workers:
+                    self._workers[seat] = _Worker(seat, self._inbox)
+                self._workers[seat].give(wave, waiting.popleft())
+                busy.add(self._workers[seat])
+            worker, event = self._inbox.get()
+            if event is None:
+                status = self._workers.pop(worker.seat).stop() if self._workers.get(worker.seat) is worker else 0
+                if worker not in busy:
+                    continue
+                recording = worker.task and worker.task.id
+                if recording in retried:
+                    event = Event("failed", recording, worker.step, _death(status))
+                else:  # the cause may have lain elsewhere, such as in another program's memory
+                    retried.add(recording)
+                    waiting.appendleft(worker.task)
+            if event and event.kind == "start":
+                worker.step = event.step
+            else:
+                busy.remove(worker)
+                free.append(worker.seat)
+            if event:
+                yield event
+
+    def _seats(self, wave: Wave, tasks: Sequence[Task]) -> list[Seat]:
+        run = wave.run
+        heavy = any(stage.name in run.models for task in tasks for stage in wave.left(task))
+        gpus = _gpus(run) if heavy and len(tasks) > 1 else []
+        # Models spread over the cores by themselves. Plain Python needs a process per core to do so.
+        wanted = len(gpus) if heavy else int(sum(map(wave.weight, tasks)) / _WORTH_A_WORKER)
+        cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else range(usable_cores())
+        chosen = seats(min(run.recipe.workers or wanted or 1, len(tasks)), cores, gpus)
+        for seat in [seat for seat in self._workers if seat not in chosen]:
+            self._workers.pop(seat).stop()
+        return chosen
+
+
+def _death(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "the worker was killed twice, most likely for want of memory: try fewer workers or a smaller model"
+    how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return f"the worker crashed twice ({how})"

@@ -1,0 +1,17 @@
+"""The table of steps, in the order in which they run."""
+
+from typing import Any
+
+from audio_pipeline.runner import result_stages, speech_stages, tables
+from audio_pipeline.runner.steps import Step
+
+# Each recording goes through a stretch of stages by itself. An experiment waits for every recording, and the stages
+# below it wait for the experiment. A step's module is imported on every run, so it imports nothing heavy at its top.
+STEPS: tuple[Step[Any], ...] = (
+    speech_stages.DECODE,
+    speech_stages.DIARIZE,
+    speech_stages.TRANSCRIBE,
+    result_stages.EXPORT,
+    result_stages.SCORE,
+    tables.TABLES,
+)

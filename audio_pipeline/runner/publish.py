@@ -1,0 +1,86 @@
+"""Copying results from the store to where users look, without ever overwriting a file that is not ours."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from audio_pipeline.audio import SUFFIXES
+from audio_pipeline.files import WRITTEN
+from audio_pipeline.runner.steps import Job
+from audio_pipeline.runner.store import Result, Store, digest_bytes, digest_file, read_json
+
+PLAYABLE = "playable"  # the stage that makes the reports' audio
+
+Files = Mapping[str, tuple[str, Path | bytes]]  # name -> digest, and the content or where it lies
+
+
+def outputs(results: Iterable[Result]) -> dict[str, tuple[str, Path | bytes]]:
+    return {
+        name: (content, result.folder / "out" / name)
+        for result in results
+        for name, content in result.under("out").items()
+    }
+
+
+def from_bytes(content: bytes) -> tuple[str, bytes]:
+    return digest_bytes(content), content
+
+
+def publish_job(job: Job) -> list[str]:
+    return publish(job.store, job.store.out / "recordings" / job.id, outputs(job.results.values()))
+
+
+def publish(store: Store, folder: Path, files: Files) -> list[str]:
+    """Bring `folder` up to date with `files`, and return a note for each edited file that was left as it is.
+
+    The folder's list of what we have written is saved before the files are, and holds a file's old digest until the
+    new file is in place. So a kill at any moment never makes one of our files look edited.
+    """
+    written: dict[str, list[str]] = read_json(folder / WRITTEN) or {}
+    due = {name: file for name, file in files.items() if written.get(name) != [file[0]] or not (folder / name).exists()}
+    if not due:
+        return []
+    notes, copies, wanted = [], {}, set(files)
+    for name, file in due.items():
+        if _is_foreign(folder / name, [*written.get(name, []), file[0]]):
+            beside = Path(name).with_suffix(f".new{Path(name).suffix}").as_posix()
+            wanted.add(beside)
+            notes.append(f"{folder / name} was edited or is not ours, so it is kept; the new result is {beside}")
+            if written.get(beside) != [file[0]] and not _is_foreign(
+                folder / beside, [*written.get(beside, []), file[0]]
+            ):
+                copies[beside] = file
+        else:
+            copies[name] = file
+    if not copies:
+        return notes
+    # Once a result has changed, the files that were made from the old one would mislead.
+    changed = any(name in written and written[name] != [file[0]] for name, file in copies.items())
+    stale = [name for name in written if name not in wanted] if changed else []
+    both = {name: sorted({*written.get(name, []), file[0]}) for name, file in copies.items()}
+    store.write_json(folder / WRITTEN, written | both)
+    for name in stale:
+        if not _is_foreign(folder / name, written[name]):
+            (folder / name).unlink(missing_ok=True)
+            del written[name]
+    for name, (_, content) in copies.items():
+        store.write(folder / name, content)
+    settled = {name: [file[0]] for name, file in copies.items()}
+    if stale or settled != both:
+        store.write_json(folder / WRITTEN, written | settled)
+    return notes
+
+
+def withdraw_audio(store: Store) -> None:
+    """Remove every sound that a run has put in the output folder, the store's too. The other results stay valid."""
+    shutil.rmtree(store.root / PLAYABLE, ignore_errors=True)
+    for path in store.root.glob("decode/*/*.flac"):
+        path.unlink(missing_ok=True)
+    for listing in store.out.glob(f"recordings/*/{WRITTEN}"):
+        for name, ours in (read_json(listing) or {}).items():
+            if Path(name).suffix in SUFFIXES and not _is_foreign(listing.parent / name, ours):
+                (listing.parent / name).unlink(missing_ok=True)
+
+
+def _is_foreign(path: Path, ours: list[str]) -> bool:
+    return path.exists() and digest_file(path) not in ours

@@ -1,0 +1,102 @@
+"""The stages that turn audio into a speaker-attributed transcript."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from audio_pipeline import audio
+from audio_pipeline.hub import Model
+from audio_pipeline.runner.steps import Job, NoSettings, Setup, Stage, keep_transcript
+from audio_pipeline.runner.store import Facts
+from audio_pipeline.speech import models
+from audio_pipeline.values import Transcript
+
+if TYPE_CHECKING:
+    from audio_pipeline.runner.run import Run
+
+
+def _decode(setup: Setup[NoSettings], job: Job, folder: Path) -> Facts:
+    decoded = audio.decode(job.audio, folder, channels=setup.run.recipe.channels_are_speakers)
+    channels = [path.name for path in decoded.channels]
+    return {"mix": decoded.mix.name, "channels": channels, "duration": decoded.duration, "notes": decoded.notes}
+
+
+DECODE = Stage(
+    name="decode",
+    version=1,
+    settings=NoSettings,
+    phase="diarize",
+    audio=True,
+    inputs=lambda setup, job: [job.audio_key, setup.run.recipe.channels_are_speakers],
+    work=_decode,
+    cost=8,
+)
+
+
+@dataclass(frozen=True)
+class DiarizeSettings:
+    segmentation_model: str | None = None
+    speaker_model: str | None = None
+
+
+def _diarization_models(settings: DiarizeSettings, run: "Run") -> dict[str, Model]:
+    return {
+        "segmentation_model": models.choose_segmentation(settings.segmentation_model),
+        "speaker_model": models.choose_speaker(settings.speaker_model),
+    }
+
+
+def _diarize(setup: Setup[DiarizeSettings], job: Job, folder: Path) -> Facts:
+    from audio_pipeline.speech.diarize import Diarizer
+
+    diarizer = setup.load(Diarizer, setup.models["segmentation_model"], setup.models["speaker_model"], setup.run.device)
+    return keep_transcript(folder, Transcript(job.id, segments=diarizer(job.decoded, job.speakers)))
+
+
+DIARIZE = Stage(
+    name="diarize",
+    version=1,
+    settings=DiarizeSettings,
+    phase="diarize",
+    audio=True,
+    models=_diarization_models,
+    inputs=lambda setup, job: job.key("decode") and [job.key("decode"), job.speakers],
+    work=_diarize,
+    cost=80,
+)
+
+
+@dataclass(frozen=True)
+class TranscribeSettings:
+    asr_model: str | None = None
+    aligner: str | None = None
+
+
+def _transcription_models(settings: TranscribeSettings, run: "Run") -> dict[str, Model]:
+    # The device matters only to the first choice, and asking for it may import torch.
+    chosen = {"asr_model": models.choose_asr(settings.asr_model, "cpu" if settings.asr_model else run.device)}
+    # Unless it is named, the aligner follows from each recording's language.
+    if settings.aligner and (aligner := models.choose_aligner("", settings.aligner)):
+        chosen["aligner"] = aligner
+    return chosen
+
+
+def _transcribe(setup: Setup[TranscribeSettings], job: Job, folder: Path) -> Facts:
+    from audio_pipeline.speech.transcribe import Transcriber
+
+    transcriber = setup.load(Transcriber, setup.models["asr_model"], setup.run.device, setup.settings.aligner)
+    segments = job.transcript("diarize").segments
+    return keep_transcript(folder, transcriber(job.id, job.decoded, segments, job.language))
+
+
+TRANSCRIBE = Stage(
+    name="transcribe",
+    version=1,
+    settings=TranscribeSettings,
+    phase="transcribe",
+    audio=True,
+    models=_transcription_models,
+    inputs=lambda setup, job: job.key("diarize") and [job.key("decode"), job.transcript_key, job.language],
+    work=_transcribe,
+    cost=350,
+)

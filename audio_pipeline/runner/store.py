@@ -1,0 +1,200 @@
+"""Finished work, kept under the output folder and found by what it was made from.
+
+Everything is written under `partial/` and renamed into place, so whatever has a name here is whole. There are no
+locks: two writers of one result make the same thing, and the second to finish drops its copy.
+"""
+
+import errno
+import hashlib
+import json
+import math
+import os
+import shutil
+import socket
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from audio_pipeline.errors import InputError
+from audio_pipeline.values import UNTIMED, Segment, Transcript, Word
+
+FORMAT = 1  # of the store, run.json and scores.json
+Facts = Mapping[str, Any]
+
+_RESULT = "result.json"
+_ABANDONED = 14 * 24 * 3600  # seconds after which another machine's partial work is given up for dead
+_NEARLY_FULL = 64 * 1024  # bytes
+
+
+def digest(*parts: object) -> str:
+    """A key for JSON-like values."""
+    return digest_bytes(json.dumps(parts, sort_keys=True).encode())
+
+
+def digest_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one step made: a folder of files, and the small facts that it returned."""
+
+    key: str
+    folder: Path
+    facts: Facts
+    files: Mapping[str, str]  # path below `folder` -> digest of its content
+    seconds: float
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """The files below the sub-folder `prefix`, named from there."""
+        start = f"{prefix}/"
+        return {name.removeprefix(start): content for name, content in self.files.items() if name.startswith(start)}
+
+
+@dataclass(frozen=True)
+class Store:
+    out: Path
+
+    @property
+    def root(self) -> Path:
+        return self.out / ".store"
+
+    def find(self, step: str, key: str) -> Result | None:
+        folder = self.out.joinpath(".store", step, key)
+        kept = read_json(folder / _RESULT)
+        return None if kept is None else Result(key, folder, kept["facts"], kept["files"], kept["seconds"])
+
+    def commit(self, step: str, key: str, partial: Path, facts: Facts, seconds: float) -> Result:
+        """Make the folder `partial` the result of `step` for `key`."""
+        if self.is_full():  # some libraries cut a file short without a word
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        paths = sorted(path for path in partial.rglob("*") if path.is_file())
+        files = {path.relative_to(partial).as_posix(): digest_file(path) for path in paths}
+        (partial / _RESULT).write_text(json.dumps({"facts": facts, "files": files, "seconds": seconds}))
+        for path in [*paths, partial / _RESULT]:
+            _flush(path)
+        folder = self.root / step / key
+        folder.parent.mkdir(exist_ok=True)
+        if folder.exists() and self.find(step, key) is None:  # damaged from outside
+            shutil.rmtree(folder)
+        try:
+            partial.rename(folder)
+        except OSError:
+            if not folder.exists():
+                raise
+        result = self.find(step, key)
+        assert result is not None
+        return result
+
+    @contextmanager
+    def partial(self) -> Iterator[Path]:
+        """An unused path to build a file or folder at. Whatever is still there afterwards is removed."""
+        path = self.root / "partial" / f"{socket.gethostname()}@{os.getpid()}@{uuid.uuid4().hex[:12]}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield path
+        finally:
+            _remove(path)
+
+    def write(self, path: Path, content: bytes | Path) -> None:
+        """Put bytes, or a copy of a file, at `path` in one step. Even a kill leaves nothing beside `path`."""
+        with self.partial() as partial:
+            if isinstance(content, Path):
+                shutil.copyfile(content, partial)
+            else:
+                partial.write_bytes(content)
+            _flush(partial)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.replace(path)
+
+    def write_json(self, path: Path, value: object) -> None:
+        self.write(path, json_bytes(value))
+
+    def sweep(self) -> None:
+        """Remove the partial work of processes that have died."""
+        for path in self.root.glob("partial/*@*@*"):
+            host, pid, _ = path.name.rsplit("@", 2)
+            try:
+                if not is_alive(host, int(pid), since=path.stat().st_mtime):
+                    _remove(path)
+            except FileNotFoundError:  # its owner has just finished
+                continue
+
+    def is_full(self) -> bool:
+        usage = shutil.disk_usage(self.out)
+        return usage.total > 0 and usage.free < _NEARLY_FULL  # some network mounts report no size at all
+
+
+def is_alive(host: str, pid: int, *, since: float) -> bool:
+    """Whether a process may still be running. On another machine, only long silence says that it is not."""
+    if host != socket.gethostname():
+        return time.time() - since < _ABANDONED
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
+
+
+def json_bytes(value: object) -> bytes:
+    return (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+
+
+def read_json(path: Path) -> Any:
+    """The content of one of our own JSON files, or None where it is missing or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def transcript_bytes(transcript: Transcript) -> bytes:
+    """A transcript in the store's own form: lossless, and by columns, which load several times faster than rows."""
+    words = transcript.words
+    columns = {
+        "format": FORMAT,
+        "timing": transcript.timing,
+        "language": transcript.language,
+        "segments": [(s.start, s.end, s.speaker) for s in transcript.segments],
+        "text": [w.text for w in words],
+        "start": [None if math.isnan(w.start) else w.start for w in words],
+        "end": [None if math.isnan(w.end) else w.end for w in words],
+        "speaker": [w.speaker for w in words],
+        "utterance": [w.utterance for w in words],
+        "first_pass": [w.first_pass for w in words],
+    }
+    return json.dumps(columns, separators=(",", ":")).encode()
+
+
+def read_transcript(path: Path, recording: str) -> Transcript:
+    """The id is not stored, so that renaming a recording costs no work."""
+    kept = json.loads(path.read_bytes())
+    if kept["format"] > FORMAT:
+        raise InputError(f"{path} was written by a later release of audio-pipeline")
+    starts, ends = ([UNTIMED if t is None else t for t in kept[edge]] for edge in ("start", "end"))
+    words = tuple(map(Word, kept["text"], starts, ends, kept["speaker"], kept["utterance"], kept["first_pass"]))
+    segments = tuple(Segment(*segment) for segment in kept["segments"])
+    return Transcript(recording, words, segments, kept["timing"], kept["language"])
+
+
+def _flush(path: Path) -> None:
+    """A rename can outlive a power cut that the file's content does not; and NFS reports a full disk only now."""
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

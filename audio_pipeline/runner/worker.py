@@ -1,0 +1,49 @@
+"""A local worker: a child process that takes tasks on standard input and answers with events.
+
+Models run here and never in the parent, so that a crash or the out-of-memory killer costs one recording.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from typing import Any
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
+    if cores := [int(core) for core in sys.argv[1:]]:
+        os.sched_setaffinity(0, cores)
+    # Libraries print and read as they please, so the pipes to the parent are moved out of their reach.
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    from audio_pipeline.runner.work import Event, Wave, perform
+
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(pickle.load(orders))
+        finally:  # the parent has finished or died: no worker outlives it
+            os._exit(0)
+
+    def report(event: Event) -> None:
+        pickle.dump(event, answers)
+        answers.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    wave = None
+    while True:
+        new, task = inbox.get()
+        wave = Wave(*new) if new else wave
+        assert wave is not None
+        perform(wave, [task], report)
+
+
+if __name__ == "__main__":
+    main()
