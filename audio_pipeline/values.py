@@ -18,6 +18,8 @@ UNSPACED = (
 )
 _SPACE_BESIDE_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
+SENTENCE_ENDS = tuple(".?!。？！…؟।")
+
 Timing = Literal["word", "utterance", "none"]
 
 
