@@ -9,7 +9,7 @@ from pathlib import Path
 from audio_pipeline.errors import InputError
 from audio_pipeline.files import write_text
 from audio_pipeline.formats import elan, jefferson, nist, rows, seglst, subtitles, textgrid, typed
-from audio_pipeline.formats.source import NotATranscript
+from audio_pipeline.formats.source import NotATranscript, collector_paused
 from audio_pipeline.values import Transcript, merge_spans
 
 __all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
@@ -49,6 +49,7 @@ _RUN_FILES = ("transcript", "diarization")
 _NOT_RECORDINGS = frozenset({"readme", "license", "licence"})
 
 
+@collector_paused()
 def read(path: Path, *, unnamed: str | None = None) -> list[Transcript]:
     """The transcripts in a file, or in a folder and those below it; one for each recording.
 

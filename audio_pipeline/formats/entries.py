@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
     else:
         timing = timing or ("word" if is_word_list([entry.text for entry in spoken]) else "utterance")
         if len(timed) < len(entries):
-            spoken = _fill_times(spoken)
+            spoken = fill_times(spoken)
     labels: Iterable[Hashable]
     if all(entry.utterance is not None for entry in spoken):
         labels = [entry.utterance for entry in spoken]
@@ -69,10 +69,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
             words.append(Word(tokens[0], start, end, speaker, number, first_pass))
         else:
             edges = _spread(tokens, start, end)
-            words += [
-                Word(token, first, last, speaker, number, first_pass)
-                for token, first, last in zip(tokens, edges, edges[1:], strict=False)
-            ]
+            words += map(Word, tokens, edges, edges[1:], repeat(speaker), repeat(number), repeat(first_pass))
     return Transcript(recording, tuple(words), segments, timing)
 
 
@@ -85,7 +82,7 @@ def _spread(tokens: list[str], start: float, end: float) -> list[float]:
     return [start, *[start + pace * length for length in inner], end]
 
 
-def _fill_times(entries: list[Entry]) -> list[Entry]:
+def fill_times(entries: list[Entry]) -> list[Entry]:
     """Entries without times share the gap between their timed neighbours."""
     filled: list[Entry] = []
     waiting: list[Entry] = []

@@ -1,13 +1,14 @@
 """JSON transcripts: SegLST, as meeteval and CHiME use it, and the output of Whisper and WhisperX."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.formats.entries import Entry, assemble, utterance_entries
+from audio_pipeline.formats.entries import Entry, assemble, fill_times, utterance_entries
 from audio_pipeline.formats.source import NotATranscript, malformed, read_text, span
 from audio_pipeline.values import UNTIMED, Timing, Transcript
 
@@ -29,14 +30,14 @@ def read(path: Path) -> list[Transcript]:
     timings: dict[str, Timing] = {}
     for number, item in enumerate(items):
         try:
-            if not _is_entry(item):
-                raise ValueError("it has no `words` or `text`")
-            if isinstance(item.get("words"), str):
+            if isinstance(item, dict) and isinstance(item.get("words"), str):
                 entries.append(entry := _seglst_entry(item))
                 if "language" in item:
                     languages[entry.recording] = item["language"]
                 if item.get("timing") == "utterance":
                     timings[entry.recording] = "utterance"
+            elif not _is_entry(item):
+                raise ValueError("it has no `words` or `text`")
             else:
                 entries += _whisper_entries(item, number)
                 if item.get("words"):
@@ -60,13 +61,18 @@ def _is_entry(item: object) -> bool:
 
 
 def _label(value: object, key: str) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, list | dict):
         raise ValueError(f"`{key}` must be text, not {json.dumps(value)[:40]}")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)
 
 
 def _times(item: dict[str, Any]) -> tuple[float, float]:
-    start, end = item.get("start_time", item.get("start")), item.get("end_time", item.get("end"))
+    if "start_time" in item or "end_time" in item:
+        start, end = item.get("start_time"), item.get("end_time")
+    else:
+        start, end = item.get("start"), item.get("end")
     if start is None and end is None:
         return UNTIMED, UNTIMED
     if start is None or end is None:
@@ -95,16 +101,21 @@ def _whisper_entries(segment: dict[str, Any], number: int) -> Iterator[Entry]:
         raise ValueError("`words` must be text, or a list of objects that each have a `word`")
     if not words:
         yield Entry(recording, speaker, start, end, _label(segment.get("text"), "text"), number)
-    times = [_times(word) if word.get("start") is not None and word.get("end") is not None else None for word in words]
-    for index, (word, own) in enumerate(zip(words, times, strict=True)):
-        if text := _label(word.get("word", word.get("text")), "word"):
-            if own is None:
-                before = times[index - 1] if index else (start, start)
-                after = times[index + 1] if index + 1 < len(words) else (end, end)
-                own = (before[1], max(before[1], after[0])) if before and after else None
-                own = own or ((start, start) if index == 0 else (end, end) if after and not before else None)
-            name = _label(word.get("speaker"), "speaker") or speaker
-            yield Entry(recording, name, *(own or (UNTIMED, UNTIMED)), text, number)
+    texts = [_label(word.get("word", word.get("text")), "word") for word in words]
+    entries = [
+        Entry(recording, _label(word.get("speaker"), "speaker") or speaker, *_word_times(word), text, number)
+        for word, text in zip(words, texts, strict=True)
+        if text
+    ]
+    if not math.isnan(start) and any(math.isnan(entry.start) for entry in entries):
+        entries = fill_times([Entry("", "", start, start, ""), *entries, Entry("", "", end, end, "")])[1:-1]
+    yield from entries
+
+
+def _word_times(word: dict[str, Any]) -> tuple[float, float]:
+    """WhisperX leaves out the times that it could not find, or writes NaN."""
+    known = all(word.get(key) is not None and str(word[key]) != "nan" for key in ("start", "end"))
+    return _times(word) if known else (UNTIMED, UNTIMED)
 
 
 def write(transcripts: Sequence[Transcript]) -> str:

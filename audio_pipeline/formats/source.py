@@ -1,8 +1,11 @@
 """What every reader needs: a file's text, its times, and errors that say where."""
 
+import gc
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from audio_pipeline.errors import InputError
@@ -15,6 +18,18 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 class NotATranscript(InputError):
     """A table or a JSON file is about something else."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Words hold no cycles, yet searching them for cycles as they pile up takes a third of the time to read them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def malformed(path: Path, line: int, cause: object) -> InputError:
@@ -49,7 +64,7 @@ def seconds(text: str | float) -> float:
     """
     try:
         value = float(text)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         clock = _CLOCK.fullmatch(str(text).strip())
         if clock is None:
             raise ValueError(f"{text!r} is not a time: write seconds (62.5) or h:mm:ss (0:01:02.5)") from None
@@ -61,6 +76,12 @@ def seconds(text: str | float) -> float:
 
 
 def span(start: str | float, end: str | float) -> tuple[float, float]:
+    try:
+        first, last = float(start), float(end)
+        if 0 <= first <= last < MAX_SECONDS:
+            return first, last
+    except (ValueError, TypeError, OverflowError):
+        pass  # a clock time, or something for `seconds` to describe
     first, last = seconds(start), seconds(end)
     if last < first:
         raise ValueError(f"it ends ({end}) before it starts ({start})")

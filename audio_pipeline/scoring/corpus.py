@@ -10,6 +10,7 @@ from typing import Any
 
 from audio_pipeline import formats
 from audio_pipeline.errors import InputError
+from audio_pipeline.formats.source import collector_paused
 from audio_pipeline.scoring.counts import METRICS, ErrorCounts
 from audio_pipeline.scoring.normalize import Normalization
 from audio_pipeline.scoring.recording import allowed_metrics, check_options, score_recording
@@ -39,6 +40,7 @@ class Scores:
         return summarize(self.recordings) | {"missing": list(self.missing), "settings": dict(self.settings)}
 
 
+@collector_paused()
 def score(
     reference: Source,
     hypothesis: Source,

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audio_pipeline.scoring.counts import ErrorCounts
-from audio_pipeline.scoring.mapping import best_names, best_pairs
-from audio_pipeline.values import Segment
+from audio_pipeline.scoring.mapping import best_names, best_pairs, number_speakers
+from audio_pipeline.values import Segment, Word
 
+Speech = Sequence[Segment | Word]
 Spans = NDArray[np.float64]  # (n, 2): start, end
 
 
 def diarization_errors(
-    reference: Sequence[Segment],
-    hypothesis: Sequence[Segment],
+    reference: Speech,
+    hypothesis: Speech,
     *,
     uem: Sequence[tuple[float, float]] | None = None,
     collar: float = 0.0,
@@ -47,12 +48,12 @@ def diarization_errors(
     return ErrorCounts(round(sum(parts.values()), 6), round(float((seconds * voices).sum()), 6), parts)
 
 
-def map_by_time(reference: Sequence[Segment], hypothesis: Sequence[Segment]) -> dict[str, str]:
+def map_by_time(reference: Speech, hypothesis: Speech) -> dict[str, str]:
     """Hypothesis speaker -> reference speaker, so that the most time is shared."""
     (truth, truth_speakers), (guess, guess_speakers) = _arrays(reference), _arrays(hypothesis)
     edges = np.sort(np.concatenate([truth, guess]), axis=None)
     activities = _activity(truth, truth_speakers, edges), _activity(guess, guess_speakers, edges)
-    names = [list(dict.fromkeys(s.speaker for s in side if s.end > s.start)) for side in (reference, hypothesis)]
+    names = [number_speakers(side)[0] for side in (reference, hypothesis)]
     return best_names(_together(*activities, np.diff(edges)), *names)
 
 
@@ -64,11 +65,11 @@ def _together(
     return np.array(rows).reshape(len(talking), len(detected))
 
 
-def _arrays(segments: Sequence[Segment]) -> tuple[Spans, NDArray[np.intp]]:
-    numbers: dict[str, int] = {}
-    lasting = [segment for segment in segments if segment.end > segment.start]
-    spans = np.array([(segment.start, segment.end) for segment in lasting], float).reshape(-1, 2)
-    return spans, np.array([numbers.setdefault(segment.speaker, len(numbers)) for segment in lasting], np.intp)
+def _arrays(speech: Speech) -> tuple[Spans, NDArray[np.intp]]:
+    """The spans that have a duration, and their speakers' numbers."""
+    spans = np.array([[each.start for each in speech], [each.end for each in speech]], float).T
+    lasting = spans[:, 1] > spans[:, 0]
+    return spans[lasting], number_speakers(speech)[1][lasting]
 
 
 def _covered(spans: Spans, edges: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -1,8 +1,20 @@
 """The best one-to-one mapping between two sets of speakers."""
 
+from collections.abc import Sequence
+from itertools import count
+
 import lap  # scipy's solver gives the same, and takes longer to import than scoring takes
 import numpy as np
 from numpy.typing import NDArray
+
+from audio_pipeline.values import Segment, Word
+
+
+def number_speakers(speech: Sequence[Segment | Word]) -> tuple[list[str], NDArray[np.intp]]:
+    """The speakers in order of first appearance, and each word's or segment's place in that list."""
+    names = [each.speaker for each in speech]
+    numbers = dict(zip(dict.fromkeys(names), count()))
+    return list(numbers), np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
 
 
 def best_pairs(gain: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

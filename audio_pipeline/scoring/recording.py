@@ -54,7 +54,7 @@ def score_recording(
         scorer = TextScorer(_scored_words(reference, spans), _scored_words(hypothesis, spans), normalize)
         scores = {metric: getattr(scorer, metric)() for metric in on_words}
     if "der" in wanted:
-        sides = speech(reference), speech(hypothesis)
+        sides = _bounded_speech(reference) if collar else speech(reference), speech(hypothesis)
         scores["der"] = diarization_errors(*sides, uem=uem, collar=collar, skip_overlap=skip_overlap)
     return scores
 
@@ -68,13 +68,16 @@ def check_options(collar: float, normalize: str, metrics: Collection[str] | None
         raise InputError(f"unknown metric {unknown[0]!r}: use {', '.join(METRICS)}")
 
 
-def speech(transcript: Transcript) -> Sequence[Segment]:
+def speech(transcript: Transcript) -> Sequence[Segment | Word]:
+    """What `Transcript.activity` holds, without the cost of merging it."""
+    return transcript.segments if transcript.segments or transcript.timing == "none" else transcript.words
+
+
+def _bounded_speech(transcript: Transcript) -> Sequence[Segment]:
     """Segments with the boundaries that the file gave them, since collars lie round those."""
-    if transcript.segments or transcript.timing == "none":
-        return transcript.segments
-    if transcript.timing == "utterance":
+    if transcript.timing == "utterance" and not transcript.segments:
         return [Segment(said.start, said.end, said.speaker) for said in transcript.utterances]
-    return transcript.activity  # a collar round every word would leave nothing to score
+    return transcript.segments or transcript.activity  # a collar round every word would leave nothing to score
 
 
 def _scored_words(transcript: Transcript, uem: Sequence[tuple[float, float]] | None) -> Sequence[Word]:

@@ -5,14 +5,14 @@ Edit distances are rapidfuzz's, as jiwer's are. Calling it directly lets long re
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from audio_pipeline.scoring.counts import ErrorCounts
-from audio_pipeline.scoring.mapping import best_pairs
+from audio_pipeline.scoring.mapping import best_pairs, number_speakers
 from audio_pipeline.scoring.normalize import Normalization, letters_and_digits, normalize, sources
 from audio_pipeline.values import Word, join_words
 
@@ -27,10 +27,7 @@ class Side:
     def __init__(self, words: Sequence[Word], mode: Normalization) -> None:
         self.tokens = [word.text for word in words]
         self.mode = mode
-        names = [word.speaker for word in words]
-        self.names = list(dict.fromkeys(names))
-        numbers = dict(zip(self.names, count()))
-        self.speakers = np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
+        self.names, self.speakers = number_speakers(words)
 
     @cached_property
     def words(self) -> list[str]:
@@ -62,6 +59,10 @@ class TextScorer:
     def word_edits(self) -> "Edits":
         return Edits(*_as_characters([self.reference.words, self.hypothesis.words]))
 
+    def _expected(self, characters: str) -> int:
+        """A guess at the character errors. It sets the first band's width, so it changes only the speed."""
+        return round(len(characters) * self.word_edits.errors / max(self.word_edits.length, 1))
+
     def wer(self) -> ErrorCounts:
         return self.word_edits.counts()
 
@@ -71,11 +72,13 @@ class TextScorer:
 
     def cer(self) -> ErrorCounts:
         reference, hypothesis = join_words(self.reference.words), join_words(self.hypothesis.words)
-        return ErrorCounts(Levenshtein.distance(reference, hypothesis, score_hint=1), len(reference))
+        return ErrorCounts(
+            Levenshtein.distance(reference, hypothesis, score_hint=self._expected(reference)), len(reference)
+        )
 
     def cder(self) -> ErrorCounts:
         (reference, truth), (hypothesis, guess) = self.reference.letters(), self.hypothesis.letters()
-        return Edits(reference, hypothesis).speaker_errors(truth, guess)
+        return Edits(reference, hypothesis, self._expected(reference)).speaker_errors(truth, guess)
 
     def cpwer(self) -> ErrorCounts:
         references = self.reference.words_by_speaker
@@ -89,17 +92,15 @@ class TextScorer:
 
 def _as_characters(streams: list[list[str]]) -> list[str]:
     """Each word as a character of its own, which rapidfuzz compares fastest."""
-    vocabulary = dict(
-        zip(dict.fromkeys(word for stream in streams for word in stream), map(chr, count()), strict=False)
-    )
+    vocabulary = dict(zip(dict.fromkeys(chain.from_iterable(streams)), map(chr, count()), strict=False))
     return ["".join(map(vocabulary.__getitem__, stream)) for stream in streams]
 
 
 class Edits:
     """A shortest alignment, held as the positions that it leaves unpaired."""
 
-    def __init__(self, reference: str, hypothesis: str) -> None:
-        edits = Levenshtein.editops(reference, hypothesis, score_hint=1).as_list()
+    def __init__(self, reference: str, hypothesis: str, expected: int = 0) -> None:
+        edits = Levenshtein.editops(reference, hypothesis, score_hint=expected).as_list()
         self.errors, self.length = len(edits), len(reference)
         self.deleted = [position for kind, position, _ in edits if kind == "delete"]
         self.inserted = [position for kind, _, position in edits if kind == "insert"]
