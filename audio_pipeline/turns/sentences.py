@@ -11,8 +11,13 @@ BACKCHANNELS = (
     *("yeah", "mm", "mm-hmm", "hmm", "uh-huh", "okay", "kay", "right"),
     *("yes", "yep", "oh", "uh", "um", "ah", "sure", "alright"),
 )
-_SPELLINGS = {"ok": "okay", "mhm": "mm-hmm", "mmhmm": "mm-hmm", "mm-hm": "mm-hmm", "hm": "hmm", "mmm": "mm"}
-_EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+# How other transcribers and Whisper write the same words. The AMI benchmark's labels use the list alone.
+SPELLINGS = {
+    **dict.fromkeys(("ok", "o.k", "'kay"), "okay"),
+    **dict.fromkeys(("mhm", "mmhmm", "mm-hm", "mmhm"), "mm-hmm"),
+    **{"hm": "hmm", "mmm": "mm", "uhm": "um", "umm": "um", "uhh": "uh", "yup": "yep"},
+}
+_EDGES = re.compile(r"^[^\w']+|[^\w']+$")
 _CLOSERS = "\"'”’»)]」』"
 _STOPS = (".", "?", "!", "。", "？", "！", "؟", "।")
 _TITLES = frozenset({"Mr.", "Mrs.", "Ms.", "Dr.", "Prof."})
@@ -20,13 +25,12 @@ _TITLES = frozenset({"Mr.", "Mrs.", "Ms.", "Dr.", "Prof."})
 
 @lru_cache(maxsize=1 << 16)
 def bare(text: str) -> str:
-    """A token without case or the punctuation around it, in AMI's spelling.
+    """A token without case or the punctuation around it.
 
-    >>> bare("Mm-hmm."), bare("'Kay,"), bare("OK?"), bare("it’s")
-    ('mm-hmm', 'kay', 'okay', "it's")
+    >>> bare("Mm-hmm."), bare('"OK?"')
+    ('mm-hmm', 'ok')
     """
-    token = _EDGES.sub("", text).lower().replace("’", "'")
-    return _SPELLINGS.get(token, token)
+    return _EDGES.sub("", text.replace("’", "'")).lower()
 
 
 def is_backchannel(texts: Iterable[str], backchannels: Collection[str] = BACKCHANNELS) -> bool:
@@ -60,7 +64,7 @@ def sentences(transcript: Transcript, backchannels: Collection[str] = BACKCHANNE
                 found.append(Sentence(part, offset + first, is_backchannel((w.text for w in part), listed)))
                 first = stop
         offset += len(words)
-    return found if transcript.timing == "none" else sorted(found, key=lambda sentence: sentence.start)
+    return found if transcript.timing == "none" else sorted(found, key=lambda one: (one.start, one.end))
 
 
 def successors(ordered: Sequence[Sentence]) -> list[Sentence | None]:

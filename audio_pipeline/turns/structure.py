@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.turns.sentences import BACKCHANNELS, bare, is_backchannel
+from audio_pipeline.turns.sentences import BACKCHANNELS, SPELLINGS, bare, is_backchannel
 from audio_pipeline.values import Segment, Transcript, Word, join_words, merge_segments
 
 Kind = Literal["turn", "backchannel", "aside"]
@@ -33,7 +33,7 @@ class TurnRules:
         """The backchannel words for this language; None if there is no list for it."""
         if self.backchannels is not None:
             return frozenset(bare(word) for phrase in self.backchannels for word in phrase.split())
-        return frozenset(BACKCHANNELS) if language in (None, "en") else None
+        return frozenset((*BACKCHANNELS, *SPELLINGS)) if language in (None, "en") else None
 
 
 @dataclass(frozen=True, slots=True)
