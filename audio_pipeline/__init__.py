@@ -1,9 +1,60 @@
 """Who said what and when in recorded conversation, how good that is, and how the speakers take turns."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 # Recordings are private. These must be set before the libraries are imported.
 os.environ["PYANNOTE_METRICS_ENABLED"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
+
+# Each public name and its module. They are imported on first use, so that `--help` imports nothing.
+_PUBLIC = {
+    "run": "runner.api",
+    "analyze": "runner.api",
+    "recipe": "runner.api",
+    "download": "runner.api",
+    "Outcome": "runner.outcome",
+    "status": "runner.status",
+    "score": "scoring",
+    "compare": "scoring",
+    "read": "formats",
+    "write": "formats",
+    "convert": "formats",
+    "Segment": "values",
+    "Transcript": "values",
+    "Word": "values",
+    "InputError": "errors",
+    "ModelError": "errors",
+    "PipelineError": "errors",
+}
+
+if TYPE_CHECKING:
+    from audio_pipeline.errors import InputError as InputError
+    from audio_pipeline.errors import ModelError as ModelError
+    from audio_pipeline.errors import PipelineError as PipelineError
+    from audio_pipeline.formats import convert as convert
+    from audio_pipeline.formats import read as read
+    from audio_pipeline.formats import write as write
+    from audio_pipeline.runner.api import analyze as analyze
+    from audio_pipeline.runner.api import download as download
+    from audio_pipeline.runner.api import recipe as recipe
+    from audio_pipeline.runner.api import run as run
+    from audio_pipeline.runner.outcome import Outcome as Outcome
+    from audio_pipeline.runner.status import status as status
+    from audio_pipeline.scoring import compare as compare
+    from audio_pipeline.scoring import score as score
+    from audio_pipeline.values import Segment as Segment
+    from audio_pipeline.values import Transcript as Transcript
+    from audio_pipeline.values import Word as Word
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _PUBLIC:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_PUBLIC[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*_PUBLIC, "__version__"]

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 def usable_cores() -> int:
     """The cores that this process may use: a scheduler's or a worker's share, not the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    share = os.environ.get("OMP_NUM_THREADS", "")  # counts, as it does for `nproc`
+    return min(len(allowed_cores()), int(share)) if share.isdigit() and int(share) else len(allowed_cores())
+
+
+def allowed_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def has_gpu_driver() -> bool:

@@ -34,6 +34,16 @@ def register(commands: "Commands") -> None:
     _add_shared_options(analyze)
     analyze.set_defaults(run=_analyze)
 
+    status = commands.add_parser("status", help="show what is done, failed and left in an output folder")
+    status.add_argument("out", type=Path, metavar="DIR")
+    status.set_defaults(run=_status)
+
+    download = commands.add_parser("download", help="fetch what a recipe needs, and do nothing else")
+    download.add_argument("recipe", metavar="NAME|FILE")
+    download.add_argument("--microphone", metavar="M", help="which of the corpus's audio, or none")
+    _add_selection(download)
+    download.set_defaults(run=_download, set=[])
+
 
 def _add_speech_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("speech").add_argument
@@ -46,11 +56,16 @@ def _add_speech_options(parser: argparse.ArgumentParser) -> None:
     add("--until", choices=("diarize", "transcribe", "correct", "analyze"), help="stop after this stage")
 
 
-def _add_shared_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("selection and settings").add_argument
-    add("--language", metavar="CODE", help="such as en or ja; default: detected in each recording")
+def _add_selection(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("selection").add_argument
     add("--recordings", nargs="+", metavar="ID", help="only these ids or patterns, such as 'ES2004*'")
     add("--splits", nargs="+", choices=("train", "dev", "test"), help="only these splits")
+
+
+def _add_shared_options(parser: argparse.ArgumentParser) -> None:
+    _add_selection(parser)
+    add = parser.add_argument_group("settings").add_argument
+    add("--language", metavar="CODE", help="such as en or ja; default: detected in each recording")
     add("--metadata", metavar="CSV", help="speakers, people, roles and splits; default: the one in the folder")
     add("--no-audio", dest="keep_audio", action="store_false", default=None, help="leave no sound in DIR, for sharing")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting of a recipe; may be repeated")
@@ -89,3 +104,19 @@ def _analyze(args: argparse.Namespace) -> int:
     from audio_pipeline.runner import api
 
     return _report(api.analyze(args.paths, args.out, **_options(args)))
+
+
+def _status(args: argparse.Namespace) -> int:
+    from audio_pipeline.runner.status import status
+
+    found = status(args.out)
+    print(found)
+    return 1 if found.failures else 0
+
+
+def _download(args: argparse.Namespace) -> int:
+    from audio_pipeline.runner import api
+
+    folder, failures = api.download(args.recipe, **_options(args))
+    print(*failures, folder, sep="\n")
+    return 1 if failures else 0

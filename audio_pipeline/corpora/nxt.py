@@ -18,6 +18,8 @@ from audio_pipeline.formats.entries import Entry, assemble
 from audio_pipeline.formats.source import read_bytes, seconds
 from audio_pipeline.values import Recording, Transcript
 
+_Span = tuple[float, float, str]  # start, end, text
+
 _ID = "{http://nite.sourceforge.net/}id"
 _CHILD = "{http://nite.sourceforge.net/}child"
 _POINTER = re.compile(r"id\(([^)]*)\)")
@@ -106,7 +108,7 @@ class _Token:
 
 def _transcript(name: str, sides: Mapping[tuple[Path, Path], str]) -> Transcript:
     """`sides` gives the speaker of each pair of files, or "" where the segments name their own."""
-    utterances = []
+    utterances: list[tuple[str, list[_Span]]] = []
     for (words, segments), speaker in sides.items():
         try:
             utterances += _utterances(_parse(words), _parse(segments), speaker)
@@ -125,9 +127,7 @@ def _transcript(name: str, sides: Mapping[tuple[Path, Path], str]) -> Transcript
     return next(iter(assemble(entries, "word")), Transcript(name))
 
 
-def _utterances(
-    words: Element, segments: Element, speaker: str
-) -> Iterator[tuple[str, list[tuple[float, float, str]]]]:
+def _utterances(words: Element, segments: Element, speaker: str) -> Iterator[tuple[str, list[_Span]]]:
     elements = list(words)
     position = {element.get(_ID): index for index, element in enumerate(elements)}
     for segment in segments.iterfind("segment"):
@@ -171,7 +171,7 @@ def _tokens(elements: Iterable[Element]) -> list[_Token]:
     return tokens
 
 
-def _spans(tokens: Sequence[_Token], start: float, end: float) -> Iterator[tuple[float, float, str]]:
+def _spans(tokens: Sequence[_Token], start: float, end: float) -> Iterator[_Span]:
     """Timed stretches of a segment's words: one word, or a run of untimed ones between the times around it."""
     waiting: list[str] = []
     for token, following in zip(tokens, [*tokens[1:], _Token("", end, end)], strict=True):

@@ -1,14 +1,18 @@
-"""The commands `run`, `analyze` and `recipe` as functions. The command line calls these."""
+"""The commands `run`, `analyze`, `recipe` and `download` as functions. The command line calls these."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+from audio_pipeline.corpora import LOOSE_READERS
+from audio_pipeline.errors import InputError
 from audio_pipeline.runner.execute import execute
+from audio_pipeline.runner.listing import list_sources
 from audio_pipeline.runner.outcome import Outcome
 from audio_pipeline.runner.recipe import load_recipe, make_recipe
-from audio_pipeline.runner.steps import Phase
+from audio_pipeline.runner.steps import Failure, Phase
 
 AnyPath = str | PathLike[str]
 
@@ -60,6 +64,14 @@ def recipe(name: AnyPath, out: AnyPath | None = None, **options: Unpack[Options]
     """Carry out a shipped recipe or a TOML file, by default into out/<name>."""
     loaded = load_recipe(fspath(name), _overrides(options))
     return execute(loaded, Path("out", loaded.name) if out is None else Path(out))
+
+
+def download(name: AnyPath, **options: Unpack[Options]) -> tuple[Path, list[Failure]]:
+    """Fetch a recipe's corpus. Return the folder that holds it, and the files that the server does not have."""
+    loaded = replace(load_recipe(fspath(name), _overrides(options)), data=None)
+    if loaded.corpus in LOOSE_READERS:
+        raise InputError(f"the recipe {loaded.name} reads your own files: there is nothing to download")
+    return loaded.data_folder, list_sources(loaded, Path())[1]
 
 
 def _listed(paths: AnyPath | Sequence[AnyPath]) -> list[str]:

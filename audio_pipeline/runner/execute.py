@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,7 +23,7 @@ from audio_pipeline.runner.recipe import Recipe
 from audio_pipeline.runner.run import Run
 from audio_pipeline.runner.steps import Failure, Stage
 from audio_pipeline.runner.store import FORMAT, Store, json_bytes, read_json
-from audio_pipeline.runner.work import Event, Task, Wave, is_disk_error
+from audio_pipeline.runner.work import Event, Task, Wave, is_disk_error, name_of
 
 _MANY_NOTES = 20
 
@@ -38,17 +37,18 @@ def execute(recipe: Recipe, out: Path) -> Outcome:
     """Do whatever the store under `out` lacks, and bring the files there up to date."""
     store = Store(out.expanduser().absolute())
     earlier = read_run(store)
-    sources = list_sources(recipe, store.out)
     try:
+        sources, undownloaded = list_sources(recipe, store.out)
         store.root.mkdir(parents=True, exist_ok=True)
         store.sweep()
         run = Run(recipe, store)
-        run.everyone, run.other_failures = list_jobs(recipe, sources, store)
+        run.everyone, unread = list_jobs(recipe, sources, store)
+        run.other_failures = undownloaded + unread
         _settle(run, earlier.get("chosen", {}))
         return _carry_out(run)
     except OSError as error:
         if is_disk_error(error):
-            raise _disk_full(store, error.strerror) from error
+            raise _disk_full(error.strerror) from error
         if error.filename is None:
             raise
         raise InputError(f"cannot use {error.filename}: {error.strerror}") from error
@@ -76,10 +76,8 @@ def _settle(run: Run, chosen: dict[str, dict[str, str]]) -> None:
     for step in run.recipe.steps:
         if step.audio and not heard:
             continue
-        given = run.recipe.tables[step.name]
-        open_roles = {role for role, value in vars(given).items() if value is None}
-        kept = {role: name for role, name in chosen.get(step.name, {}).items() if role in open_roles}
-        run.settings[step.name] = settings = replace(given, **kept)
+        open_roles = {role for role, value in vars(run.recipe.tables[step.name]).items() if value is None}
+        run.settings[step.name] = settings = run.recipe.settings(step.name, chosen)
         if models := step.models and step.models(settings, run):
             run.models[step.name] = dict(models)
             if automatic := {role: model.name for role, model in models.items() if role in open_roles}:
@@ -124,13 +122,13 @@ def _pool(run: Run) -> Pool:
 def _run_wave(wave: Wave, pool: Pool) -> None:
     run = wave.run
     tasks: Sequence[Task] = run.jobs if wave.stages else [None]
-    due = {task and task.id: task for task in tasks if wave.next_step(task)}
+    due = {name_of(task): task for task in tasks if wave.next_step(task)}
     left = {name: wave.weight(task) for name, task in due.items()}
     progress, saved = Progress(len(due), sum(left.values())), 0.0
     for event in pool.run(wave, list(due.values())) if due else ():
         name, task = event.recording, due[event.recording]
         if event.kind == "disk":
-            raise _disk_full(run.store, event.cause)
+            raise _disk_full(event.cause)
         if event.kind == "model":
             raise ModelError(event.cause)
         if event.kind == "start":
@@ -181,5 +179,5 @@ def _save(run: Run, state: str) -> dict[str, Any]:
     return described
 
 
-def _disk_full(store: Store, cause: str | None) -> DiskFull:
-    return DiskFull(f"cannot write under {store.out} ({cause}). Finished work is kept: make room and run this again")
+def _disk_full(cause: str | None) -> DiskFull:
+    return DiskFull(f"the disk or the quota is full ({cause}). Finished work is kept: make room and run this again")

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from audio_pipeline.runner.recipe import Recipe
 
 
-def list_sources(recipe: "Recipe", out: Path) -> list[corpora.Source]:
+def list_sources(recipe: "Recipe", out: Path) -> tuple[list[corpora.Source], list[Failure]]:
     """Find the recipe's files, downloading those of a known corpus unless `data` names a copy."""
     if recipe.corpus in corpora.LOOSE_READERS:
         if not _paths(recipe) and recipe.corpus != "demo":
             raise InputError(f"the recipe {recipe.name} needs a folder to read: give it with --data")
-        return corpora.LOOSE_READERS[recipe.corpus](_paths(recipe), out)
+        return corpora.LOOSE_READERS[recipe.corpus](_paths(recipe), out), []
     corpus, data = corpora.load(recipe.corpus), recipe.data_folder
     microphone = corpus.microphone(recipe.microphone)
 
@@ -32,14 +32,17 @@ def list_sources(recipe: "Recipe", out: Path) -> list[corpora.Source]:
         _check_patterns(recipe, [source.id for source in sources])
         return [source for source in sources if _is_wanted(recipe, source.id, source.split)]
 
+    failures = []
     if recipe.data is None:
         from audio_pipeline.corpora import download
 
         for needed in (corpus, *map(corpora.load, recipe.also)):
             download.fetch_archive(needed, data)
         if microphone and microphone.url:
-            download.fetch_audio(corpus, microphone, [name for source in wanted() for name in source.absent], data)
-    return wanted()
+            owners = {name: source.id for source in wanted() for name in source.absent}
+            causes = download.fetch_audio(corpus, microphone, list(owners), data)
+            failures = [Failure(owners[name], "download", cause) for name, cause in causes.items()]
+    return wanted(), failures
 
 
 def list_jobs(recipe: "Recipe", sources: Sequence[corpora.Source], store: Store) -> tuple[list[Job], list[Failure]]:

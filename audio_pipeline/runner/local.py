@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from audio_pipeline.device import usable_cores
+from audio_pipeline.device import allowed_cores, usable_cores
 from audio_pipeline.runner.run import Run
-from audio_pipeline.runner.work import Event, Task, Wave
+from audio_pipeline.runner.work import Event, Task, Wave, name_of
 
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
@@ -131,7 +131,7 @@ class LocalPool:
                 status = self._workers.pop(worker.seat).stop() if self._workers.get(worker.seat) is worker else 0
                 if worker not in busy:
                     continue
-                recording = worker.task and worker.task.id
+                recording = name_of(worker.task)
                 if recording in retried:
                     event = Event("failed", recording, worker.step, _death(status))
                 else:  # the cause may have lain elsewhere, such as in another program's memory
@@ -151,8 +151,8 @@ class LocalPool:
         gpus = _gpus(run) if heavy and len(tasks) > 1 else []
         # Models spread over the cores by themselves. Plain Python needs a process per core to do so.
         wanted = len(gpus) if heavy else int(sum(map(wave.weight, tasks)) / _WORTH_A_WORKER)
-        cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else range(usable_cores())
-        chosen = seats(min(run.recipe.workers or wanted or 1, len(tasks)), cores, gpus)
+        count = run.recipe.workers or min(wanted, usable_cores()) or 1
+        chosen = seats(min(count, len(tasks)), allowed_cores(), gpus)
         for seat in [seat for seat in self._workers if seat not in chosen]:
             self._workers.pop(seat).stop()
         return chosen

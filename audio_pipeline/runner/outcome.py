@@ -40,7 +40,11 @@ class Outcome:
         lines += [f"Recordings by stage: {', '.join(steps)}"] if steps else []
         splits = {"test": self.scores, **self.scores.get("splits", {})}
         for split, scores in splits.items():
-            rates = [f"{name.upper().replace('CP', 'cp')} {c['rate']:.2%}" for name, c in scores["total"].items() if c["rate"] is not None]
+            rates = [
+                f"{name.upper().replace('CP', 'cp')} {c['rate']:.2%}"
+                for name, c in scores["total"].items()
+                if c["rate"] is not None
+            ]
             where = f" ({split})" if len(counts["splits"]) > 1 else ""
             lines += [f"Scores on {len(scores['recordings'])}{where}: {', '.join(rates)}"] if rates else []
         lines += map(str, self.failures)

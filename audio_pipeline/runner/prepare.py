@@ -86,7 +86,7 @@ def _entry(recording: Recording, store: Store) -> dict[str, Any]:
 
 def _job(entry: dict[str, Any], store: Store) -> Job:
     outline, scored = entry.get("reference_outline"), entry["scored"]
-    converted = {
+    converted: dict[str, Any] = {
         "audio": tuple(map(Path, entry["audio"])),
         "reference_outline": outline and Outline(**outline),
         "scored": None if scored is None else tuple((start, end) for start, end in scored),

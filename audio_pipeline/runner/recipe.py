@@ -71,6 +71,12 @@ class Recipe:
             if step.phase in wanted and step.name not in skipped and (not self.only or step.name in self.only)
         ]
 
+    def settings(self, step: str, chosen: Mapping[str, Mapping[str, str]]) -> Any:
+        """A step's settings, with the models that an earlier run chose wherever this recipe names none."""
+        given = self.tables[step]
+        kept = {role: name for role, name in chosen.get(step, {}).items() if getattr(given, role, "") is None}
+        return replace(given, **kept)
+
     def as_table(self) -> dict[str, Any]:
         """The settings as a recipe would give them, less those of where it runs, which change no result."""
         table = {name: value for name, value in vars(self).items() if name not in _PLACEMENT and name != "tables"}

@@ -57,6 +57,8 @@ class Run:
     @cached_property
     def device(self) -> str:
         """`cpu` or `cuda:N`. This can import torch, so ask only when about to choose or load a model."""
+        if self.recipe.cluster and self.recipe.device != "cpu":  # the login node says nothing of the others
+            return "cuda:0" if any(resources.gpus for resources in self.recipe.slurm.values()) else "cpu"
         return choose_device(self.recipe.device)
 
     def setup(self, step: Step[Any]) -> Setup[Any]:

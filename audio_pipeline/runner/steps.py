@@ -226,3 +226,4 @@ class Stage(Step[S]):
 class Experiment(Step[S]):
     inputs: Callable[[Setup[S]], object | None]  # as for a stage; `setup.run.jobs` holds the recordings
     work: Callable[[Setup[S], Path], Facts | None]
+    quick: bool = False  # it takes seconds, so it is not worth a place in a cluster's queue

@@ -55,6 +55,7 @@ def describe(run: "Run") -> dict[str, Any]:
         "format": FORMAT,
         "recipe": run.recipe.name,
         "settings": run.recipe.as_table(),
+        "steps": list(run.settings),
         "models": {
             step: {role: {"name": model.name, "revision": model.revision} for role, model in models.items()}
             for step, models in run.models.items()
@@ -71,7 +72,7 @@ def describe(run: "Run") -> dict[str, Any]:
         },
         "experiments": list(run.results),
         "notes": {job.id: found for job in jobs if (found := notes(job))}
-        | {step: found for step, result in run.results.items() if (found := result.facts.get("notes"))},
+        | {step: result.facts["notes"] for step, result in run.results.items() if result.facts.get("notes")},
         "failures": [asdict(failure) for failure in sorted(run.failures, key=lambda f: (f.recording or "", f.stage))],
     }
 

@@ -52,4 +52,5 @@ TABLES = Experiment(
     phase="diarize",
     inputs=lambda setup: [(name, content) for name, content, _ in _parts(setup)] or None,
     work=_join_all,
+    quick=True,
 )

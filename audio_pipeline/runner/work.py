@@ -22,6 +22,10 @@ Task = Job | None  # None stands for the whole corpus, on which experiments work
 _OVERHEAD = 0.01  # seconds that even the shortest recording takes
 
 
+def name_of(task: Task) -> str | None:
+    return task.id if task else None
+
+
 @dataclass(frozen=True)
 class Event:
     """News from a worker. `model` and `disk` are failures that would befall every recording, and end the run."""
@@ -90,7 +94,7 @@ def _prefix(name: str, version: int, setup: Setup[Any]) -> str:
 def perform(wave: Wave, tasks: Iterable[Task], report: Callable[[Event], None]) -> None:
     """Take each task through the wave, committing after every step. Models are loaded once, when first needed."""
     for task in tasks:
-        recording, name = task and task.id, wave.names[0]
+        recording, name = name_of(task), wave.names[0]
         try:
             for name, key, work in wave.missing(task):
                 report(Event("start", recording, name))

@@ -1,0 +1,160 @@
+"""Whatever stops a run, finished work stays, no part of a file passes for a result, and resuming completes it."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+import audio_pipeline
+from tests.runner.helpers import (
+    CHEAP,
+    CHEAP_OPTIONS,
+    COMMAND,
+    before_export,
+    command,
+    finish,
+    published,
+    start,
+    stored,
+    wait_for,
+    write_folder,
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_folder(tmp_path_factory.mktemp("recordings"), 60, seconds=2)
+
+
+@pytest.fixture(scope="module")
+def expected(folder, tmp_path_factory):
+    return published(audio_pipeline.run(folder, tmp_path_factory.mktemp("whole"), settings=CHEAP).out)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_kill_at_twenty_random_moments(folder, expected, tmp_path):
+    out, chance, finished, interrupted = tmp_path / "out", random.Random(0), {}, 0
+    for number in range(20):
+        run = start("run", folder, "--out", out, *CHEAP_OPTIONS, start_new_session=True)
+        # The first few die while reading the input, the last while writing the tables, the rest among the stages.
+        if number < 3:
+            wait_for(lambda: len(list(out.glob(".store/sources/*"))) > 30 * number)  # noqa: B023
+        else:
+            target = 120 if number == 19 else min(len(finished) + chance.randint(1, 4), 120)
+            wait_for(lambda: len(stored(out)) >= target)  # noqa: B023
+        time.sleep(chance.uniform(0, 0.01))
+        workers = psutil.Process(run.pid).children()
+        (os.killpg if number % 2 else os.kill)(run.pid, signal.SIGKILL)
+        interrupted += finish(run).returncode == -signal.SIGKILL
+        wait_for(lambda: all(map(has_ended, workers)))  # noqa: B023
+        assert finished.items() <= (finished := stored(out)).items()
+        assert published(out).items() <= expected.items()
+    assert interrupted >= 15
+    assert command("run", folder, "--out", out, *CHEAP_OPTIONS).returncode == 0
+    assert finished.items() <= stored(out).items()
+    assert published(out) == expected
+    assert not list(out.glob(".store/partial/*"))
+
+
+@pytest.mark.parametrize(
+    ("death", "cause"),
+    [("os.kill(os.getpid(), signal.SIGSEGV)", "Segmentation fault"), ("os.kill(os.getpid(), 9)", "memory")],
+)
+def test_a_recording_that_kills_its_worker_fails_alone(folder, expected, tmp_path, death, cause):
+    arguments = ("run", folder, "--out", tmp_path / "out", *CHEAP_OPTIONS)
+    done = command(*arguments, env=before_export(tmp_path, f"name == 'r07' and {death}"), cwd=tmp_path)
+    assert done.returncode == 1
+    [failure] = json.loads((tmp_path / "out/run.json").read_text())["failures"]
+    assert (failure["recording"], failure["stage"]) == ("r07", "export") and cause in failure["cause"]
+    status = audio_pipeline.status(tmp_path / "out")
+    assert (len(status.done), len(status.failures), status.left) == (59, 1, {})
+    assert command(*arguments).returncode == 0
+    assert published(tmp_path / "out") == expected
+
+
+def test_a_worker_that_dies_once_costs_nothing(folder, expected, tmp_path):
+    once = f"mark = pathlib.Path({str(tmp_path / 'died')!r}); mark.exists() or (mark.touch(), os._exit(3))"
+    done = command("run", folder, "--out", tmp_path / "out", *CHEAP_OPTIONS, env=before_export(tmp_path, once))
+    assert done.returncode == 0 and (tmp_path / "died").exists()
+    assert published(tmp_path / "out") == expected
+
+
+def test_a_bug_in_a_stage_fails_one_recording_and_keeps_its_traceback(folder, tmp_path):
+    hook = before_export(tmp_path, "name == 'r01' and 1 / 0")
+    done = command("run", folder, "--out", tmp_path / "out", "--recordings", "r0[012]", *CHEAP_OPTIONS, env=hook)
+    assert done.returncode == 1 and "r01, at export: ZeroDivisionError" in done.stdout
+    assert "Traceback" in (tmp_path / "out/.store/logs/export-r01.txt").read_text()
+    assert (tmp_path / "out/recordings/r02/transcript.json").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_stops_at_once_with_finished_recordings_in_place(folder, expected, tmp_path, stop):
+    out = tmp_path / "out"
+    hook = before_export(tmp_path, "name == 'r05' and time.sleep(600)")
+    run = start("run", folder, "--out", out, *CHEAP_OPTIONS, env=hook, start_new_session=True)
+    wait_for(lambda: len(stored(out, "decode")) == 6)
+    assert (out / "recordings/r04/transcript.json").read_bytes() == expected["recordings/r04/transcript.json"]
+    status = audio_pipeline.status(out)
+    assert (status.state, len(status.done), len(status.left), status.left["r05"]) == ("running", 5, 55, "export")
+    workers = psutil.Process(run.pid).children()
+    os.killpg(run.pid, stop)
+    done = finish(run)
+    assert done.returncode == 130 and "Traceback" not in done.stderr and "Finished work is kept" in done.stderr
+    assert workers and all(map(has_ended, workers))
+    assert command("status", out).stdout.startswith("Stopped: 5 done, 0 failed, 55 left")
+
+
+def test_two_runs_on_one_folder(folder, expected, tmp_path):
+    runs = [start("run", folder, "--out", tmp_path, *CHEAP_OPTIONS) for _ in range(2)]
+    assert [(done.returncode, "kept" in done.stderr) for done in map(finish, runs)] == [(0, False)] * 2
+    assert published(tmp_path) == expected
+
+
+def test_two_workers_give_the_same_and_share_out_the_cores(folder, expected, tmp_path):
+    tell = f"pathlib.Path({str(tmp_path)!r}, f'cores-{{os.getpid()}}').write_text(str(os.sched_getaffinity(0)))"
+    hook = before_export(tmp_path, tell)
+    assert command("run", folder, "--out", tmp_path / "out", "--workers", 2, *CHEAP_OPTIONS, env=hook).returncode == 0
+    assert published(tmp_path / "out") == expected
+    shares = [set(json.loads(f"[{path.read_text()[1:-1]}]")) for path in tmp_path.glob("cores-*")]
+    cores = os.sched_getaffinity(0)
+    assert len(shares) == min(2, len(cores)) and sorted(core for share in shares for core in share) == sorted(cores)
+
+
+def test_a_full_disk(folder, expected, tmp_path):
+    """On a real file system, in a mount namespace of the test's own, that is made larger bit by bit."""
+    private = ["unshare", "--user", "--map-root-user", "--mount"]
+    (tmp_path / "disk").mkdir()
+    if subprocess.run([*private, "mount", "-t", "tmpfs", "none", tmp_path / "disk"], capture_output=True).returncode:
+        pytest.skip("this user cannot mount a small file system")
+    script = """
+        mount -t tmpfs -o size=300k none disk
+        for size in 1500k 2700k 4100k 64m; do
+            "$@" > /dev/null 2> "errors-$size"; echo $?
+            cp -a disk/out "out-$size"
+            mount -o remount,size=$size disk
+        done
+        "$@" > /dev/null; echo $?
+        cp -a disk/out out
+    """
+    arguments = [*COMMAND, "run", folder, "--out", "disk/out", *CHEAP_OPTIONS]
+    done = subprocess.run(
+        [*private, "sh", "-c", script, "sh", *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["1", "1", "1", "1", "0"]
+    for size in ("1500k", "2700k", "4100k", "64m"):
+        errors = (tmp_path / f"errors-{size}").read_text()
+        assert "is full" in errors and "Traceback" not in errors
+        assert published(tmp_path / f"out-{size}").items() <= expected.items()
+        assert stored(tmp_path / f"out-{size}").items() <= stored(tmp_path / "out").items()
+    assert published(tmp_path / "out") == expected
