@@ -43,22 +43,31 @@ def has_ended(process):
         return True
 
 
+def kill_after(run, folder, count, delay, kill):
+    """Kill the run `delay` seconds after `folder` has come to hold `count` entries. False if it finished first."""
+    wait_for(lambda: (folder.exists() and len(os.listdir(folder)) >= count) or has_ended(psutil.Process(run.pid)))  # noqa: PTH208
+    time.sleep(delay)
+    workers = psutil.Process(run.pid).children()
+    kill(run.pid, signal.SIGKILL)
+    done = finish(run)
+    assert done.returncode in (0, -signal.SIGKILL), done.stderr
+    wait_for(lambda: all(map(has_ended, workers)))
+    return done.returncode != 0
+
+
 def test_kill_at_twenty_random_moments(folder, expected, tmp_path):
     out, chance, finished, interrupted = tmp_path / "out", random.Random(0), {}, 0
-    for number in range(20):
+    # Three while the input is read, sixteen among the stages, and one as the tables are published.
+    moments = [("sources", count) for count in (1, 40, 90)]
+    moments += [(chance.choice(["decode", "export"]), count) for count in sorted(chance.sample(range(1, 61), 16))]
+    for number, (step, count) in enumerate([*moments, ("tables", 1)]):
         run = start("run", folder, "--out", out, *CHEAP_OPTIONS, start_new_session=True)
-        # The first few die while reading the input, the last while writing the tables, the rest among the stages.
-        if number < 3:
-            wait_for(lambda: len(list(out.glob(".store/sources/*"))) > 30 * number)  # noqa: B023
-        else:
-            target = 120 if number == 19 else min(len(finished) + chance.randint(1, 4), 120)
-            wait_for(lambda: len(stored(out)) >= target)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.01))
-        workers = psutil.Process(run.pid).children()
-        (os.killpg if number % 2 else os.kill)(run.pid, signal.SIGKILL)
-        interrupted += finish(run).returncode == -signal.SIGKILL
-        wait_for(lambda: all(map(has_ended, workers)))  # noqa: B023
-        assert finished.items() <= (finished := stored(out)).items()
+        place = out / ".store" / step
+        count = min(max(count, len(list(place.glob("*"))) + 1), 120 if step == "sources" else 60)
+        # Every other time the parent dies alone, and its worker has to notice.
+        interrupted += kill_after(run, place, count, chance.uniform(0, 0.01), os.killpg if number % 2 else os.kill)
+        before, finished = finished, stored(out)
+        assert before.items() <= finished.items()
         assert published(out).items() <= expected.items()
     assert interrupted >= 15
     assert command("run", folder, "--out", out, *CHEAP_OPTIONS).returncode == 0

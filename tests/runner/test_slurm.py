@@ -52,7 +52,7 @@ def cluster():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = write_folder(tmp_path_factory.mktemp("recordings"), 6, seconds=10)
-    write_recording(folder / "long.wav", seconds=60)
+    write_recording(folder / "long.wav", seconds=200)
     return folder
 
 
