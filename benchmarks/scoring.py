@@ -24,7 +24,7 @@ from audio_pipeline.values import Transcript, Word
 BIN = Path(sys.executable).parent
 MD_EVAL = Path("/usr/lib/sctk/bin/md-eval.pl")
 
-# pyannote.metrics at its quickest: no command line, no protocol, no report.
+# The peers at their quickest: no command line, no protocol, no report.
 PYANNOTE = """
 import sys
 from pyannote.database.util import load_rttm, load_uem
@@ -34,6 +34,11 @@ metric = DiarizationErrorRate()
 for name, reference in references.items():
     metric(reference, hypotheses[name], uem=uems[name])
 print(abs(metric))
+"""
+MEETEVAL = """
+import sys
+import meeteval
+print(meeteval.wer.combine_error_rates(meeteval.wer.cpwer(sys.argv[1], sys.argv[2])).error_rate)
 """
 
 # A child's peak memory counts its parent's at the fork, so a small process starts each command.
@@ -113,16 +118,12 @@ def diarization(first_pass: Path, setup: Path, scratch: Path, repeats: int) -> N
     race("DER, AMI's 16 test meetings", contenders, repeats)
 
 
-def cpwer(title: str, reference: Path, hypothesis: Path, scratch: Path, repeats: int) -> None:
-    result = scratch / "meeteval.json"
-    files = ["-r", reference, "-h", hypothesis, "--average-out", result, "--per-reco-out", scratch / "each.json"]
+def cpwer(title: str, reference: Path, hypothesis: Path, repeats: int) -> None:
     arguments = reference, hypothesis, "--normalize", "none"
     contenders = [
         ours("cpwer", *arguments, name="audio-pipeline, all seven metrics"),
         ours("cpwer", *arguments, "--metrics", "cpwer", name="audio-pipeline, cpWER alone"),
-        Contender(
-            "meeteval", [BIN / "meeteval-wer", "cpwer", *files], lambda _: json.loads(result.read_text())["error_rate"]
-        ),
+        Contender("meeteval", [sys.executable, "-c", MEETEVAL, reference, hypothesis], float),
     ]
     race(title, contenders, repeats)
 
@@ -145,14 +146,9 @@ def main() -> None:
             reference, hypothesis = scratch / f"ref.{suffix}", scratch / f"hyp.{suffix}"
             formats.write(references, reference)
             formats.write(hypotheses, hypothesis)
-            cpwer(
-                f"cpWER, AMI's 16 test meetings, {suffix} with {line} to an entry",
-                reference,
-                hypothesis,
-                scratch,
-                args.repeats,
-            )
-        cpwer("cpWER, LibriCSS", libricss / "ref.stm", libricss / "hyp.stm", scratch, args.repeats)
+            title = f"cpWER, AMI's 16 test meetings, {suffix} with {line} to an entry"
+            cpwer(title, reference, hypothesis, args.repeats)
+        cpwer("cpWER, LibriCSS", libricss / "ref.stm", libricss / "hyp.stm", args.repeats)
 
         chosen = [*range(len(references)), 0, 1, 2, 3]
         lengths = [references[index].words[-1].end for index in chosen]

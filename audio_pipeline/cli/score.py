@@ -109,7 +109,7 @@ def _legend(result: Mapping[str, Any]) -> str:
     if result["total"].keys() - {"der"}:
         notes.append(f"Normalisation: {settings['normalize']}.")
     if "der" in result["total"]:
-        collar = f"collar ±{settings['collar']:g} s" if settings["collar"] else "no collar"
+        collar = f"a collar of {settings['collar']:g} s on each side" if settings["collar"] else "no collar"
         overlap = "overlap left out" if settings["skip_overlap"] else "overlap scored"
         notes.append(f"DER: {collar}, {overlap}, {'within the UEM' if settings['uem'] else 'all time'}.")
     return " ".join(notes)

@@ -1,6 +1,7 @@
 """Transcript files, to and from the core values. A file's suffix gives its format."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,8 @@ from audio_pipeline.values import Transcript, merge_spans
 __all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
 
 log = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,12 @@ _NOT_RECORDINGS = frozenset({"readme", "license", "licence"})
 
 
 @collector_paused()
-def read(path: Path, *, unnamed: str | None = None) -> list[Transcript]:
+def read(path: StrPath, *, unnamed: str | None = None) -> list[Transcript]:
     """The transcripts in a file, or in a folder and those below it; one for each recording.
 
     A file that names no recording takes its stem, or `unnamed` if that is given.
     """
-    if path.is_dir():
+    if (path := Path(path)).is_dir():
         return _read_folder(path)
     kind = _FORMATS.get(path.suffix.lower())
     if not path.exists():
@@ -81,12 +84,15 @@ def recording_name(path: Path) -> str:
 
 
 def _files(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """A run's results below the folder are not among its files: they would pass for references."""
+    runs = {marker.parent for marker in folder.rglob("run.json")} - {folder}
     files = sorted(
         file
         for file in folder.rglob("*")
         if file.suffix.lower() in suffixes
         and file.stem.lower() not in _NOT_RECORDINGS
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and runs.isdisjoint(file.parents)
         and file.is_file()
     )
     if not files:
@@ -114,7 +120,16 @@ def _read_folder(folder: Path) -> list[Transcript]:
                 raise InputError(f"recording {transcript.recording} is in both {other} and {file}: give one of them")
     if not found:
         raise InputError(f"{folder} holds no transcript")
-    return [merge(sources[suffix][1] for suffix in SUFFIXES if suffix in sources) for sources in found.values()]
+    merged = []
+    for sources in found.values():
+        ranked = dict(sources[suffix] for suffix in SUFFIXES if suffix in sources)
+        merged.append(whole := merge(ranked.values()))
+        worded = {file: transcript.words for file, transcript in ranked.items() if transcript.words}
+        if len(worded) > 1:
+            taken = next(file for file, words in worded.items() if words is whole.words)
+            others = ", ".join(file.name for file in worded if file != taken)
+            log.warning("%s: took the words from %s, not from %s", whole.recording, taken, others)
+    return merged
 
 
 def merge(transcripts: Iterable[Transcript]) -> Transcript:
@@ -170,14 +185,14 @@ def render(transcripts: Sequence[Transcript], path: Path) -> str:
     return kind.write_one(transcripts[0] if transcripts else Transcript(""))
 
 
-def write(transcripts: Sequence[Transcript], path: Path) -> None:
+def write(transcripts: Transcript | Sequence[Transcript], path: StrPath) -> None:
     """Write a file whole or not at all."""
-    write_text(path, render(transcripts, path))
+    write_text(Path(path), render([transcripts] if isinstance(transcripts, Transcript) else transcripts, Path(path)))
 
 
-def convert(source: Path, target: Path, *, to: str | None = None) -> list[Path]:
+def convert(source: StrPath, target: StrPath, *, to: str | None = None) -> list[Path]:
     """Rewrite a file or folder as the file `target`, or with `to` as a file per recording in the folder `target`."""
-    transcripts = read(source)
+    transcripts, target = read(source), Path(target)
     if to is None:
         if target.is_dir() or not target.suffix:
             raise InputError(f"{target} has no suffix to give the format: name a file, or add --to FORMAT")

@@ -7,6 +7,7 @@ from itertools import accumulate, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
+from audio_pipeline.formats.source import speaker_name
 from audio_pipeline.values import UNSPACED, UNTIMED, Segment, Timing, Transcript, Word
 
 UTTERANCE_PAUSE = 1.0  # seconds of silence that end an utterance in a bare list of words
@@ -44,7 +45,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
     timed = [entry for entry in entries if not math.isnan(entry.start)]
     segments: tuple[Segment, ...] = ()
     if any(entry.speaker and not entry.text.strip() for entry in timed):  # talk that the words do not show
-        segments = tuple(sorted(Segment(entry.start, entry.end, entry.speaker) for entry in timed if entry.speaker))
+        segments = tuple(sorted(Segment(e.start, e.end, speaker_name(e.speaker)) for e in timed if e.speaker))
     if spoken and all(math.isnan(entry.start) for entry in spoken):
         timing = "none"
     else:
@@ -64,7 +65,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
     numbers: dict[Hashable, int] = {}
     for (_, speaker, start, end, text, _, first_pass), label in zip(spoken, labels, strict=True):
         number = label if isinstance(label, int) else numbers.setdefault(label, len(numbers))
-        tokens = text.split()
+        speaker, tokens = speaker_name(speaker), text.split()
         if len(tokens) == 1:
             words.append(Word(tokens[0], start, end, speaker, number, first_pass))
         else:

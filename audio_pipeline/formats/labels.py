@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from audio_pipeline.formats.source import speaker_name
+
 _NOBODY = "?"
 _TIME = r"[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?(?:-+>?|–) ?[\d:.,]+)?[\])]?"
 _LEADING_TIME = re.compile(rf"^(?=[\[(]|\d+:\d\d:\d\d|[\d:]+\s+[^\s:]+(?: [^\s:]+)?:\s){_TIME}(?:\s+|$)")
 _BRACKETED = re.compile(r"\[(.{1,200}?)\]:(?:\s+|$)")
 _LABEL = re.compile(rf"([^:：]{{1,60}}?)(?:\s+{_TIME})?\s*(?:：|:(?!//)(?:(?<!\d:)|(?!\d)))\s*")
+_NAME_AND_TIME = re.compile(rf"([^:：]{{1,60}}?)(?: {{2,}}|\t){_TIME}")  # on a line of its own, above the turn
 _MISTYPED = re.compile(r"([^;；]{1,60}?)\s*[;；]\s*")
 _PARTICLES = frozenset("al bin da de del della den der di dos du el la le of ten ter van von y".split())  # noqa: SIM905
 
@@ -17,32 +20,36 @@ def _looks_like_name(label: str) -> bool:
     words = re.sub(r"\(.*\)$", "", label).split()
     if not 0 < len(words) <= 5 or re.search(r'[?!;"“”、。\[\]]', label) or re.search(r"[a-z]{5}\. ", label):
         return False
-    return not any(word[0].islower() and word not in _PARTICLES for word in words)
+    return not words[-1][0].islower() and not any(word[0].islower() and word not in _PARTICLES for word in words)
 
 
 def _key(label: str) -> str:
-    return " ".join(label.split()).casefold()
+    return speaker_name(" ".join(label.split())).casefold()
 
 
-def split_labels(lines: Sequence[str]) -> list[tuple[str | None, str]]:
+def split_labels(lines: Sequence[str], *, display_names: bool = False) -> list[tuple[str | None, str]]:
     """Each line as (speaker, text); the speaker is `None` where the line has no label.
 
-    What stands before a colon is a label if it is written like a name, if it recurs, or if nearly every line has one.
-    A known label also counts in another case, or before a semicolon.
+    What stands before a colon is a label if it is written like a name, or if it keeps coming back. A known label also
+    counts in another case, or before a semicolon. `display_names` allows for what people call themselves in a video
+    call, such as `ana's phone`, provided that nearly every line has a label.
 
     >>> split_labels(["D: Why?", "P: Two things", "really: pain", "d; I see."])
     [('D', 'Why?'), ('P', 'Two things'), (None, 'really: pain'), ('D', 'I see.')]
     """
     lines = [_LEADING_TIME.sub("", line.strip()) for line in lines]
-    found = [None if _BRACKETED.match(line) else _LABEL.match(line) for line in lines]
+    found = [None if _BRACKETED.match(line) else _NAME_AND_TIME.fullmatch(line) or _LABEL.match(line) for line in lines]
     typed = Counter(" ".join(match[1].split()) for match in found if match)
     uses = Counter(_key(label) for label in typed.elements())
     cased = any(map(_looks_like_name, typed))
-    all_labelled = all(match or not line or _BRACKETED.match(line) for match, line in zip(found, lines, strict=True))
+    labelled = typed.total() + sum(bool(_BRACKETED.match(line)) for line in lines)
+    display_names = display_names and labelled >= 0.9 * len(lines)
     names = {_NOBODY: ""}
     for label, _ in typed.most_common():
-        brief = len(label.split()) <= (3 if all_labelled else 1)
-        if _looks_like_name(label) or uses[_key(label)] > 1 or (brief and (all_labelled or not cased)):
+        words = len(label.split())
+        recurs = uses[_key(label)] > (1 if display_names else max(1, labelled / 20))
+        informal = words <= (2 if label.islower() else 4) if display_names else words == 1 and not cased
+        if _looks_like_name(label) or recurs or informal:
             names.setdefault(_key(label), label)
     results: list[tuple[str | None, str]] = []
     for line, match in zip(lines, found, strict=True):
@@ -64,6 +71,6 @@ def label_prefixes(speakers: Sequence[str], texts: Sequence[str]) -> dict[str, s
     prefixes = {"": f"{_NOBODY}: "}
     for speaker in filter(None, speakers):
         name = " ".join(speaker.split())
-        plain = keys[_key(name)] == 1 and split_labels([f"{name}: a", "A: a", "a"])[0] == (name, "a")
+        plain = keys[_key(name)] == 1 and _looks_like_name(name) and split_labels([f"{name}: a"]) == [(name, "a")]
         prefixes[speaker] = f"{name}: " if plain else f"[{name}]: "
     return prefixes

@@ -8,7 +8,7 @@ from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from audio_pipeline.formats.entries import Entry, assemble, utterance_entries
-from audio_pipeline.formats.source import malformed, read_text, seconds, span
+from audio_pipeline.formats.source import malformed, read_text, seconds, span, speaker_name
 from audio_pipeline.values import Segment, Transcript
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ def read_rttm(path: Path) -> list[Transcript]:
         last = len(fields)
         if last > 10 or (last > 8 and fields[8][0].isalpha() and fields[8].upper() != "NA"):
             raise ValueError("a name holds a space (write it as %20), or there are too many fields")
-        return _name(fields[1]), Segment(*_lasting(fields[3], fields[4]), _name(fields[7]))
+        return _name(fields[1]), Segment(*_lasting(fields[3], fields[4]), speaker_name(_name(fields[7])))
 
     recordings: dict[str, list[Segment]] = {}
     layout = "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"

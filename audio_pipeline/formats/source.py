@@ -4,8 +4,10 @@ import gc
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from audio_pipeline.errors import InputError
@@ -53,7 +55,17 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise malformed(path, line, "the text is not UTF-8 or UTF-16: save the file as UTF-8") from error
+    if "\0" in text:
+        raise malformed(
+            path, text.count("\n", 0, text.index("\0")) + 1, "there is a NUL character: is this a text file?"
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@lru_cache(maxsize=4096)
+def speaker_name(typed: str) -> str:
+    """One spelling of a name, whether its accents were typed as characters of their own or not."""
+    return unicodedata.normalize("NFC", typed)
 
 
 def seconds(text: str | float) -> float:

@@ -36,7 +36,7 @@ def _cues(path: Path) -> list[tuple[float, float, list[str]]]:
             in_note = False
         elif in_note or (opens_block and _NOT_A_CUE.match(line)):
             in_note = True
-        elif _BROKEN_TIMES.match(line):
+        elif _BROKEN_TIMES.match(line) and (not cues or cues[-1][2] or opens_block):
             raise malformed(path, index + 1, f"{line[:60]!r} is not `start --> end`")
         elif _is_cue_name(lines, index):
             continue
@@ -76,7 +76,7 @@ def read(path: Path) -> list[Transcript]:
     else:
         texts = [[_plain(line) for line in lines] for _, _, lines in cues if lines]
         # First lines are judged by themselves: there, nearly every line of a labelled file has a label.
-        openings = split_labels([lines[0].removeprefix("- ") for lines in texts])
+        openings = split_labels([lines[0].removeprefix("- ") for lines in texts], display_names=True)
         others = iter(split_labels([line.removeprefix("- ") for lines in texts for line in lines]))
         labels = sum(name is not None for name, _ in openings)
         labelled = labels and (3 * labels >= len(openings) or (openings[0][0] is not None and labels > 1))

@@ -4,10 +4,12 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 from audio_pipeline.errors import InputError
@@ -15,8 +17,9 @@ from audio_pipeline.files import write_text
 from audio_pipeline.formats.source import MAX_BYTES, malformed, read_text
 
 _HEADER_ROWS = 50  # how far down the header may lie
+_TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?")
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{mark}]\d*)?")
             for mark, group in (".,", ",.")}  # fmt: skip
 
 
@@ -74,7 +77,7 @@ class Row:
             raise self.error(f"{heading} is {cell!r}, not a number" if cell else f"{heading} is empty")
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
-        marks = self.table.decimal_marks or ({"."} if "." in cell and self.table.separator != ";" else set())
+        marks = self.table.decimal_marks or {"," if self.table.separator == ";" else "."}.intersection(cell)
         if len(marks) != 1:
             either = " or ".join(f"{value:g}" for value in readings.values())
             raise self.error(f"{heading} is {cell}, which may be {either}: write it without a thousands separator, "
@@ -85,11 +88,13 @@ class Row:
 def _readings(cell: str) -> dict[str, float]:
     """A cell's value under each decimal mark that it makes sense with."""
     readings = {}
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     for mark, other in (".,", ",."):
         plain = re.sub(rf"[^-\d{mark}]", "", cell) if _GROUPED[mark].fullmatch(cell) else cell
         if other not in plain and "_" not in plain:
             try:
-                value = float(plain.replace(mark, ".").replace("\N{MINUS SIGN}", "-"))
+                value = float(plain.replace(mark, "."))
             except ValueError:
                 continue
             if math.isfinite(value):
@@ -103,31 +108,32 @@ def read_table(
     """Read a table whose header holds every `required` column, or one of each tuple of them.
 
     Columns go by `column_name`; `aliases` lists other headings for a column, the best first. The separator is the
-    one that gives such a header. Rows above the header, empty rows and repeats of the header are left out.
+    one that gives such a header. Rows above the header, empty rows, repeats of the header and a closing
+    row of totals are left out.
     """
     text = read_text(path)
     csv.field_size_limit(MAX_BYTES)
     needs = [(need,) if isinstance(need, str) else need for need in required]
+    known = {*chain.from_iterable(needs), *(aliases or {})}
     candidates = []
     for separator in "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|":
         for line, cells in islice(_records(path, text, separator, strict=False), _HEADER_ROWS):
             names = _names(cells, aliases or {})
             if all(any(name in names for name in need) for need in needs):
-                candidates.append((sum(map(bool, names)), -line, separator, cells, names))
-                if candidates[-1][0] > 1:  # a lone cell may be a title
-                    break
+                width = sum(map(bool, names))  # a title may hold a column's name, but fewer than the header does
+                rank = len(known.intersection(names)), width > 1, -line, width
+                candidates.append((rank, line, separator, cells, names))
     if not candidates:
         wanted = ", ".join(" or ".join(need) for need in needs)
         raise MissingColumns(f"{path} has no header row with the columns {wanted}; it begins {text.lstrip()[:80]!r}")
-    wide = [candidate for candidate in candidates if candidate[0] > 1]
-    _, above, separator, header, names = max(wide or candidates, key=lambda found: (found[1], found[0]))
+    _, top, separator, header, names = max(candidates, key=itemgetter(0))
     if repeated := next((name for name in names if name and names.count(name) > 1), None):
-        raise malformed(path, -above, f"two columns are headed {repeated}")
+        raise malformed(path, top, f"two columns are headed {repeated}")
     table = Table(path, separator, {name: heading for name, heading in zip(names, header, strict=True) if name})
     if len(names) == 1:  # nothing is separated, so a comma is part of the text
         separator = "\0"
     for line, cells in _records(path, text, separator, strict=True):
-        if line <= -above or cells == header:
+        if line <= top or cells == header:
             continue
         if any(cells[len(names) :]):
             cause = f"{len(cells)} cells under {len(names)} headings: put quotes round text that holds {separator!r}"
@@ -135,7 +141,16 @@ def read_table(
         cells += [""] * (len(names) - len(cells))
         own = {name: _unguard(cell) for name, cell in zip(names, cells, strict=False) if name}
         table.rows.append(Row(table, line, own))
+    if len(table.rows) > 1 and _is_total(*table.rows[-2:]):
+        table.rows.pop()
     return table
+
+
+def _is_total(above: Row, last: Row) -> bool:
+    """A spreadsheet's closing row: a word such as `Total`, sums, and nothing where the other rows have text."""
+    label, *sums = [cell for cell in last.cells.values() if cell] or [""]
+    gaps = any(cell and not last[name] for name, cell in above.cells.items())
+    return column_name(label) in _TOTALS and gaps and all(map(_readings, sums))
 
 
 def _names(header: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:

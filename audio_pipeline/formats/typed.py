@@ -6,14 +6,14 @@ from pathlib import Path
 
 from audio_pipeline.formats.entries import Entry, assemble, utterance_entries
 from audio_pipeline.formats.labels import label_prefixes, split_labels
-from audio_pipeline.formats.source import malformed, read_text
+from audio_pipeline.formats.source import read_text
 from audio_pipeline.values import UNTIMED, Transcript
 
 log = logging.getLogger(__name__)
 
 _HEADING = re.compile(
-    r"title|date|time|place|location|duration|length|file|recording|project|topic|subject|language|notes?|"
-    r"participants|speakers|attendees|present|transcript|transcriber|transcribed by|interview|meeting",
+    r"\b(?:title|date|time|place|location|duration|length|file|recording|project|topic|subject|language|notes?|"
+    r"participants|speakers|attendees|present|transcript|transcriber|transcribed by|interview|meeting)\b",
     re.IGNORECASE,
 )
 _TITLE_WORDS = 12  # more unlabelled words than this above the first turn are a title only if the turns hold more
@@ -21,14 +21,12 @@ _TITLE_WORDS = 12  # more unlabelled words than this above the first turn are a 
 
 def read(path: Path) -> list[Transcript]:
     text = read_text(path)
-    if "\0" in text:
-        raise malformed(path, text.count("\n", 0, text.index("\0")) + 1, "this is not a text file")
     lines = [line for line in text.split("\n") if line.strip()]
     labelled = split_labels(lines)
     speakers = [speaker for speaker, _ in labelled]
 
     def is_turn(speaker: str | None) -> bool:
-        return speaker is not None and not (_HEADING.fullmatch(speaker) and speakers.count(speaker) == 1)
+        return speaker is not None and not (_HEADING.search(speaker) and speakers.count(speaker) == 1)
 
     first = next((index for index, speaker in enumerate(speakers) if is_turn(speaker)), None)
     above = sum(len(line.split()) for line in lines[:first])

@@ -10,6 +10,7 @@ from typing import Any
 
 from audio_pipeline import formats
 from audio_pipeline.errors import InputError
+from audio_pipeline.formats import StrPath
 from audio_pipeline.formats.source import collector_paused
 from audio_pipeline.scoring.counts import METRICS, ErrorCounts
 from audio_pipeline.scoring.normalize import Normalization
@@ -19,7 +20,7 @@ from audio_pipeline.values import Transcript
 
 log = logging.getLogger(__name__)
 
-Source = str | os.PathLike[str] | Transcript | Sequence[Transcript]
+Source = StrPath | Transcript | Sequence[Transcript]
 Uem = Mapping[str, Sequence[tuple[float, float]]]
 
 
@@ -45,7 +46,7 @@ def score(
     reference: Source,
     hypothesis: Source,
     *,
-    uem: str | os.PathLike[str] | Uem | None = None,
+    uem: StrPath | Uem | None = None,
     collar: float = 0.0,
     skip_overlap: bool = False,
     normalize: Normalization = "basic",
@@ -110,6 +111,8 @@ def _load(source: Source) -> dict[str, Transcript]:
 
 
 def _pair(reference: Source, hypothesis: Source) -> tuple[dict[str, Transcript], dict[str, Transcript]]:
+    if isinstance(reference, str | os.PathLike) and isinstance(hypothesis, str | os.PathLike):
+        _check_apart(Path(reference), Path(hypothesis))
     references, hypotheses = _load(reference), _load(hypothesis)
     if "" in references:
         name = next(iter(hypotheses)) if len(hypotheses) == 1 else ""
@@ -127,6 +130,14 @@ def _pair(reference: Source, hypothesis: Source) -> tuple[dict[str, Transcript],
             f"  in both: {_some(references.keys() & hypotheses.keys())}"
         )
     return references, hypotheses
+
+
+def _check_apart(reference: Path, hypothesis: Path) -> None:
+    """A file that is read as part of both sides would be scored against itself."""
+    for outer, inner in (reference.resolve(), hypothesis.resolve()), (hypothesis.resolve(), reference.resolve()):
+        between = [path for path in (inner, *inner.parents) if outer in path.parents]
+        if between and inner.exists() and not any((path / "run.json").exists() for path in [*between, outer]):
+            raise InputError(f"{inner} lies in {outer}, and would be read for both sides: move it out")
 
 
 def _stem(source: Source) -> str:

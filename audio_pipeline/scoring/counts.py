@@ -7,6 +7,10 @@ from typing import Any, Self
 METRICS = ("cder", "wder", "wer", "cer", "cpwer", "cpcer", "der")
 
 
+def _sum(first: float, second: float) -> float:
+    return round(first + second, 6)  # seconds are kept to the microsecond, so the order of adding does not matter
+
+
 @dataclass(frozen=True)
 class ErrorCounts:
     """Words, characters or seconds. `parts` divides the errors by kind.
@@ -25,8 +29,9 @@ class ErrorCounts:
         return self.errors / self.length if self.length else None
 
     def __add__(self, other: "ErrorCounts") -> "ErrorCounts":
-        parts = {kind: self.parts.get(kind, 0) + other.parts.get(kind, 0) for kind in {**self.parts, **other.parts}}
-        return ErrorCounts(self.errors + other.errors, self.length + other.length, parts)
+        kinds = {**self.parts, **other.parts}
+        parts = {kind: _sum(self.parts.get(kind, 0), other.parts.get(kind, 0)) for kind in kinds}
+        return ErrorCounts(_sum(self.errors, other.errors), _sum(self.length, other.length), parts)
 
     def to_json(self) -> dict[str, Any]:
         return {"rate": self.rate, "errors": self.errors, "length": self.length, **self.parts}

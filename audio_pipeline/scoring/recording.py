@@ -102,6 +102,7 @@ def utterance_order(transcript: Transcript) -> Sequence[int]:
         return range(len(words))
     sizes = [len(list(group)) for _, group in groupby(words, attrgetter("utterance"))]
     groups = [range(*edges) for edges in pairwise(accumulate(sizes, initial=0))]
-    if all(words[later[-1]].end >= words[earlier[0]].start for earlier, later in pairwise(groups)):
+    firsts = [words[group[0]] for group in groups]
+    if all(later.start >= earlier.start or later.end > earlier.start for earlier, later in pairwise(firsts)):
         return range(len(words))
     return [index for group in sorted(groups, key=lambda group: words[group[0]].start) for index in group]

@@ -1,0 +1,155 @@
+"""What we write reads back, here and in the programs that it is meant for."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from audio_pipeline import formats
+from audio_pipeline.cli import main
+from audio_pipeline.errors import InputError
+from audio_pipeline.values import Segment, Transcript, Word
+
+WITH_WORDS = [suffix for suffix in formats.SUFFIXES if suffix != ".rttm"]
+NAMES = ["Ana María", "mary ann", "O'Neil, Zoë", "田中", "A", "a", "=R&D <2>", "50%20", 'Dr: "Who"', "7", ""]
+TOKENS = ["yes", "Très", "it's", '"so"', "a,b;", "-5", "=1+1", "'@", "<unk>", "<i>", "&amp;", "Note:", "-->", "12"]
+
+HARD = Transcript(
+    "my visit é",
+    (
+        Word("Très", 0.5, 1.0, "Ana María", 0),
+        Word("bien", 1.0, 1.0, "Ana María", 0),
+        Word('"ok"', 1.0, 3.0, "Ana María", 0, first_pass="Bo"),
+        Word("no", 0.8, 1.2, "Bo", 1),
+        Word("again", 2.0, 2.5, "Ana María", 2),
+    ),
+    language="fr",
+)
+
+
+@st.composite
+def transcripts(draw):
+    words = []
+    for number in range(draw(st.integers(0, 5))):
+        speaker, time = draw(st.sampled_from(NAMES)), draw(st.integers(0, 40))
+        for token in draw(st.lists(st.sampled_from(TOKENS), min_size=1, max_size=4)):
+            start, time = time, time + draw(st.integers(0, 8))
+            words.append(Word(token, start / 8, time / 8, speaker, number))
+    return Transcript("a", tuple(words))
+
+
+def written_and_read(transcript, path):
+    formats.write(transcript, path)
+    (result,) = formats.read(path)
+    return result
+
+
+@pytest.mark.parametrize("suffix", WITH_WORDS)
+@given(transcript=transcripts())
+def test_every_word_keeps_its_speaker(tmp_path_factory, suffix, transcript):
+    result = written_and_read(transcript, tmp_path_factory.getbasetemp() / f"a{suffix}")
+    assert Counter((w.speaker, w.text) for w in result.words) == Counter((w.speaker, w.text) for w in transcript.words)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".csv", ".tsv"])
+def test_words_round_trip_exactly(tmp_path, suffix):
+    result = written_and_read(HARD, tmp_path / f"a{suffix}")
+    assert result == (HARD if suffix == ".json" else replace(HARD, language=None))
+
+
+@pytest.mark.parametrize("suffix", [".ctm", ".TextGrid", ".eaf"])
+def test_word_times_survive_to_the_millisecond(tmp_path, suffix):
+    result = written_and_read(HARD, tmp_path / f"a{suffix}")
+    assert result.timing == "word"
+    for word, original in zip(result.words, HARD.words, strict=True):
+        assert (word.start, word.end) == pytest.approx((original.start, original.end), abs=0.0011)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".stm", ".csv", ".TextGrid", ".eaf", ".srt", ".vtt"])
+def test_spread_times_are_not_passed_off_as_measured(tmp_path, suffix):
+    result = written_and_read(replace(HARD, timing="utterance"), tmp_path / f"a{suffix}")
+    assert result.timing == "utterance"
+    assert [(said.start, said.end) for said in result.utterances] == [(0.5, 3), (0.8, 1.2), (2, 2.5)]
+
+
+@pytest.mark.parametrize("suffix", [".rttm", ".json", ".stm", ".csv", ".TextGrid", ".eaf"])
+def test_a_diarization_round_trips(tmp_path, suffix):
+    diarization = Transcript("my visit", segments=(Segment(0.1, 2.3, "Ana María"), Segment(1, 4, "Bo")))
+    assert written_and_read(diarization, tmp_path / f"my visit{suffix}") == diarization
+
+
+def test_rttm_names_stay_one_field(tmp_path):
+    formats.write(HARD, tmp_path / "a.rttm")
+    assert {len(line.split()) for line in (tmp_path / "a.rttm").read_text().splitlines()} == {10}
+
+
+@pytest.mark.parametrize("transcript", [HARD, Transcript("a")], ids=["hard", "empty"])
+def test_praat_and_the_fields_libraries_open_our_tiers(tmp_path, transcript):
+    import parselmouth
+
+    pympi, praatio = pytest.importorskip("pympi"), pytest.importorskip("praatio.textgrid")
+    formats.write(transcript, grid := tmp_path / "a.TextGrid")
+    formats.write(transcript, eaf := tmp_path / "a.eaf")
+    names = [name + kind for name in ("Ana María", "Ana María #2", "Bo") for kind in ("", " - words")]
+    names = names if transcript.words else ["transcript"]
+    assert parselmouth.praat.call(parselmouth.read(str(grid)), "Get number of tiers") == len(names)
+    assert list(praatio.openTextgrid(str(grid), includeEmptyIntervals=False).tierNames) == names
+    document = pympi.Eaf(str(eaf))
+    if transcript.words:
+        assert list(document.get_tier_names()) == names
+        assert document.get_annotation_data_for_tier("Ana María") == [(500, 3000, 'Très bien "ok"')]
+
+
+def test_long_utterances_become_readable_cues(tmp_path):
+    long = Transcript("a", tuple(Word("word", n, n + 1, "A") for n in range(100)))
+    cues = written_and_read(long, tmp_path / "a.srt").utterances
+    assert max(len(cue.text) for cue in cues) <= 84
+    assert (cues[0].start, cues[-1].end) == (0, 100)
+
+
+def test_conversation_analysis_layout(tmp_path):
+    words = [("Ana", "so", 0, 0.3), ("Ana", "we", 0.45, 0.6), ("Ana", "went", 1.1, 1.5), ("Ana", "home", 1.5, 2)]
+    words += [("Bo", "oh", 1.55, 1.9), ("Bo", "why", 3.2, 3.5)]
+    formats.write(Transcript("a", tuple(Word(t, start, end, who) for who, t, start, end in words)), tmp_path / "a.ca")
+    assert (tmp_path / "a.ca").read_text().splitlines() == [
+        "01  Ana:  so (.) we (0.5) went [home]",
+        "02  Bo:                        [oh]",
+        "03        (1.2)",
+        "04  Bo:   why",
+    ]
+
+
+@given(transcripts())
+def test_conversation_analysis_layout_loses_no_word(tmp_path_factory, transcript):
+    text = formats.render([transcript], tmp_path_factory.getbasetemp() / "a.ca")
+    found = Counter(text.replace("[", " ").replace("]", " ").split())
+    assert Counter(word.text for word in transcript.words) <= found
+    assert text.count("[") == text.count("]")
+
+
+def test_untimed_text_is_given_no_times(tmp_path):
+    (tmp_path / "a.txt").write_text("D: hello there")
+    with pytest.raises(InputError, match="has no times"):
+        formats.convert(tmp_path / "a.txt", tmp_path / "a.srt")
+    for suffix in ".json", ".csv":
+        (result,) = formats.read(*formats.convert(tmp_path / "a.txt", tmp_path / f"b{suffix}"))
+        assert (result.timing, result.utterances[0].text) == ("none", "hello there")
+
+
+def test_convert_many_recordings(tmp_path, capsys):
+    source, out = tmp_path / "all.stm", tmp_path / "out"
+    source.write_text("a 1 A 0 1 one word\n../b 1 B 0 1 two words\n")
+    assert main(["convert", str(source), str(tmp_path / "x.srt")]) == 2
+    assert "--to srt" in capsys.readouterr().err
+    assert main(["convert", str(source), str(out), "--to", "textgrid"]) == 0
+    assert sorted(file.name for file in out.iterdir()) == [".._b.TextGrid", "a.TextGrid"]
+    assert main(["convert", str(source), str(source)]) == 2
+    assert "is an input" in capsys.readouterr().err
+
+
+def test_convert_does_not_make_empty_subtitles_of_a_diarization(tmp_path):
+    (tmp_path / "a.rttm").write_text("SPEAKER a 1 0 1 <NA> <NA> A")
+    with pytest.raises(InputError, match="has no words"):
+        formats.convert(tmp_path / "a.rttm", tmp_path / "a.srt")
