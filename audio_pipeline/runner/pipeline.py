@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from audio_pipeline.runner import result_stages, speech_stages, tables
+from audio_pipeline.runner import reports, result_stages, speech_stages, tables, turn_stages
 from audio_pipeline.runner.steps import Step
 
 # Each recording goes through a stretch of stages by itself. An experiment waits for every recording, and the stages
@@ -11,7 +11,13 @@ STEPS: tuple[Step[Any], ...] = (
     speech_stages.DECODE,
     speech_stages.DIARIZE,
     speech_stages.TRANSCRIBE,
+    turn_stages.ALIGN,
     result_stages.EXPORT,
     result_stages.SCORE,
+    turn_stages.PROSODY,
+    turn_stages.TURNS,
+    reports.PLAYABLE,
+    reports.REPORT,
     tables.TABLES,
+    reports.INDEX,
 )

@@ -48,7 +48,7 @@ class ScoreSettings:
     normalize: scoring.Normalization = "basic"
 
 
-def _scored_spans(job: Job) -> Sequence[tuple[float, float]] | None:
+def scored_spans(job: Job) -> Sequence[tuple[float, float]] | None:
     if not job.is_excerpt:
         return job.scored
     return [(start, min(end, job.duration)) for start, end in job.scored or [(0, job.duration)] if start < job.duration]
@@ -58,7 +58,7 @@ def _score_inputs(setup: Setup[ScoreSettings], job: Job) -> object:
     if not (job.recognised and job.reference_key):
         return None
     corrected = job.key("correct") is not None
-    return [job.reference_key, job.transcript_key, _scored_spans(job), _is_only_diarized(job), corrected]
+    return [job.reference_key, job.transcript_key, scored_spans(job), _is_only_diarized(job), corrected]
 
 
 def _score(setup: Setup[ScoreSettings], job: Job, folder: Path) -> Facts:
@@ -67,7 +67,7 @@ def _score(setup: Setup[ScoreSettings], job: Job, folder: Path) -> Facts:
     metrics = ("der",) if _is_only_diarized(job) else scoring.METRICS
 
     def counts(transcript: Transcript) -> dict[str, scoring.ErrorCounts]:
-        spans = _scored_spans(job)
+        spans = scored_spans(job)
         return scoring.score_recording(reference, transcript, uem=spans, metrics=metrics, **vars(setup.settings))
 
     final = counts(hypothesis)

@@ -1,0 +1,86 @@
+"""Turning a template and its figures into files. Each page holds its own style, script and data."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from audio_pipeline.report.svg import COLOURS, Figure
+
+_FOLDER = Path(__file__).parent
+
+# Each metric's name and meaning, in the order shown.
+METRICS = {
+    "cder": ("CDER", "Characters given to the wrong speaker"),
+    "cer": ("CER", "Character errors"),
+    "wder": ("WDER", "Words given to the wrong speaker"),
+    "wer": ("WER", "Word errors"),
+    "cpwer": ("cpWER", "Word errors, speaker by speaker"),
+    "cpcer": ("cpCER", "Character errors, speaker by speaker"),
+    "der": ("DER", "Diarization errors"),
+}
+
+
+def clock(seconds: float) -> str:
+    """
+    >>> clock(75.9), clock(3725)
+    ('1:15', '1:02:05')
+    """
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes}:{second:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def span(seconds: float) -> str:
+    """
+    >>> span(4.26), span(120.7), span(7500)
+    ('4.3 s', '2 min 0 s', '2 h 5 min')
+    """
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    if seconds < 3600:
+        return "{} min {} s".format(*divmod(int(seconds), 60))
+    return "{:,} h {} min".format(*divmod(round(seconds / 60), 60))
+
+
+def _cell(value: object, spec: str) -> str:
+    return "–" if value is None else format(value, spec).replace("-", "−")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"clock": clock, "span": span, "cell": _cell, "counted": _counted}
+    style, script = ((_FOLDER / f"report.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
+    environment.globals |= {
+        "style": Markup(style),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "colours": COLOURS,
+        "metrics": METRICS,
+    }
+    return environment
+
+
+def render(template: str, data: Mapping[str, Any], figures: Iterable[Figure], **context: object) -> dict[str, bytes]:
+    """The page, under its template's name, and its figures. `data` is for the script, `context` for the template."""
+    # With no `<` in it, nothing in the data can end its element.
+    embedded = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    page = _environment().get_template(template).render(embedded=Markup(embedded), **context)
+    files = {template: page} | {figure.path: f"{figure.svg}\n" for figure in figures}
+    return {name: text.encode(errors="replace") for name, text in files.items()}

@@ -1,0 +1,168 @@
+"""How long the reports take to write and to open: a 4-hour recording, and an index of 5,000.
+
+python -m benchmarks.report --data DIR, where DIR holds audio/meetings and audio/word-times. It needs Chromium on PATH.
+The recording is one AMI excerpt repeated, with eight speakers, planted errors and every section of the page.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from playwright.sync_api import Browser, sync_playwright
+
+from audio_pipeline import audio, formats, scoring
+from audio_pipeline.features.prosody import measure_prosody
+from audio_pipeline.report.corpus import Corpus, index_files
+from audio_pipeline.report.playable import encode_audio
+from audio_pipeline.report.recording import Page, recording_files
+from audio_pipeline.turns.measures import measure
+from audio_pipeline.turns.structure import talkspurts
+from audio_pipeline.values import Transcript
+from tests.report.browser import launch
+
+EXCERPT = "ES2004a_0948_mix"
+RECORDINGS = 5000
+
+# Milliseconds from `start` until the browser has painted what `action` did.
+PAINTED = """async () => {{
+  const start = {start};
+  {action};
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - start;
+}}"""
+PAGE_ACTIONS = {
+    "click the last word": "[...document.querySelectorAll('.w')].at(-1).click()",
+    "give it to another speaker": "document.querySelector('.give').click()",
+    "search for 'the'": "search.value = 'the'; search.oninput()",
+    "show all of the timeline": "document.getElementById('zoom-all').click(); await new Promise(requestAnimationFrame)",
+}
+INDEX_ACTIONS = {"sort": "document.querySelector('#rows th:last-child button').click()"}
+
+
+def long_page(data: Path, hours: float, folder: Path) -> Page:
+    decoded = audio.decode([data / "audio" / "meetings" / f"{EXCERPT}.flac"], folder / "decoded")
+    (excerpt,) = formats.read(data / "audio" / "word-times" / f"{EXCERPT}.tsv")
+    copies, spurts, chance = round(hours * 3600 / decoded.duration), talkspurts(excerpt), random.Random(0)
+    truth = [
+        replace(
+            word,
+            start=round(word.start + copy * decoded.duration, 3),
+            end=round(word.end + copy * decoded.duration, 3),
+            speaker=f"{word.speaker}-{copy % 2}",
+            utterance=copy * len(spurts) + number,
+        )
+        for copy in range(copies)
+        for number, spurt in enumerate(spurts)
+        for word in spurt.words
+    ]
+    reference = Transcript("long", tuple(truth))
+    words = [
+        replace(
+            word,
+            text="the" if chance.random() < 0.15 else word.text,
+            speaker=chance.choice(reference.speakers) if chance.random() < 0.03 else word.speaker,
+            first_pass=reference.speakers[0] if chance.random() < 0.03 else None,
+        )
+        for word in truth
+        if chance.random() > 0.1
+    ]
+    transcript = Transcript("long", tuple(words), language="en")
+    samples = audio.load(decoded.mix)
+    with soundfile.SoundFile(folder / "long.flac", "w", audio.RATE, 1, "PCM_24", compression_level=0) as file:
+        for _ in range(copies):
+            file.write(samples)
+    prosody, measures = measure_prosody(decoded, excerpt), measure(transcript)
+    likely = [chance.random() for _ in words]
+    called = [int(one > 0.95) for one in likely]
+    return Page(
+        transcript,
+        copies * decoded.duration,
+        "audio.mp3",
+        reference,
+        scores={name: counts.to_json() for name, counts in scoring.score_recording(reference, transcript).items()},
+        measures=measures,
+        prosody=replace(
+            prosody,
+            speakers=reference.speakers,
+            f0=np.tile(prosody.f0, (2, copies)),
+            intensity=np.tile(prosody.intensity, copies),
+            overlapped=np.tile(prosody.overlapped, copies),
+        ),
+        turn_end={"word": range(len(words)), "probability": likely, "prediction": called, "truth": called[::-1]},
+        next_speaker=[
+            {"time": turn["start"], "truth": turn["speaker"], "prediction": words[0].speaker, "probability": 0.5}
+            for turn in measures.turns
+        ],
+    )
+
+
+def large_corpus() -> Corpus:
+    """Made-up figures, with a failure in every fifty recordings and two sides of each on the style map."""
+    chance, names = random.Random(0), [f"recording-{number}" for number in range(RECORDINGS)]
+    columns = ("duration", "speakers", "words", "turns", "overlap_share", "median_offset", *scoring.METRICS)
+    run = {
+        "recipe": "run",
+        "recordings": {"total": RECORDINGS, "with_audio": RECORDINGS, "with_reference": RECORDINGS, "splits": {}},
+        "failures": [{"recording": name, "stage": "decode", "cause": "the file is empty"} for name in names[::50]],
+    } | {key: {} for key in ("settings", "models", "versions", "notes")}
+    rows = [{"recording": name} | {column: chance.random() for column in columns} for name in names]
+    sides = [
+        {"recording": name, "speaker": who, "person": who, "x": str(chance.gauss()), "y": str(chance.gauss())}
+        for name in names
+        for who in "AB"
+    ]
+    return Corpus(run, rows, set(names), sides=sides)
+
+
+def write(label: str, make: Callable[[], Mapping[str, bytes]], folder: Path, hours: float | None = None) -> None:
+    started = time.process_time()
+    for name, content in (files := make()).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    spent, size = time.process_time() - started, sum(map(len, files.values())) / 1e6
+    print(f"write {label}: {spent:.2f} CPU s, {size:.1f} MB" + (f"; {spent / hours:.2f} s per hour" if hours else ""))
+
+
+def use(browser: Browser, path: Path, actions: Mapping[str, str], repeats: int) -> None:
+    taken: dict[str, list[float]] = {}
+    for _ in range(repeats):
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(path.as_uri())
+        taken.setdefault("open", []).append(page.evaluate(PAINTED.format(start=0, action="")))
+        for label, action in actions.items():
+            script = PAINTED.format(start="performance.now()", action=action)
+            taken.setdefault(label, []).append(page.evaluate(script))
+        page.close()
+    for label, times in taken.items():
+        print(f"{path.name}, {label}: {statistics.median(times) / 1000:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--hours", type=float, default=4)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
+        folder = Path(temporary)
+        page, corpus = long_page(arguments.data, arguments.hours, folder), large_corpus()
+        hours, started = page.duration / 3600, time.process_time()
+        encode_audio(folder / "long.flac", folder / "audio.mp3")
+        spent, size = time.process_time() - started, (folder / "audio.mp3").stat().st_size / 1e6
+        print(f"encode the audio: {spent / hours:.1f} CPU s and {size / hours:.1f} MB per hour")
+        write(f"{hours:.1f} hours, {len(page.transcript.words):,} words", lambda: recording_files(page), folder, hours)
+        write(f"the index of {RECORDINGS:,}", lambda: index_files(corpus), folder)
+        with launch(playwright) as browser:
+            use(browser, folder / "report.html", PAGE_ACTIONS, arguments.repeats)
+            use(browser, folder / "index.html", INDEX_ACTIONS, arguments.repeats)
+
+
+if __name__ == "__main__":
+    main()
