@@ -36,9 +36,22 @@ def write_folder(folder, count, seconds=0.5):
     return folder
 
 
-def start(*arguments, env=None, **options):
+def start(*arguments, env=None, before=(), **options):
+    """The command, in a process group of its own. `before` is another command to run it through."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], env=os.environ | (env or {}), **pipes, **options)
+    words = [*before, *COMMAND, *map(str, arguments)]
+    return subprocess.Popen(words, env=os.environ | (env or {}), start_new_session=True, **pipes, **options)
+
+
+def limited(**caps):
+    """For `before`: resource limits in bytes, such as `fsize` and `data`, that bind that command alone."""
+    return ["prlimit", "--core=0", *(f"--{name}={size}" for name, size in caps.items())]
+
+
+def signal_group(process, number):
+    """Signal a command and its workers. Until it is waited for, its id cannot pass to another process."""
+    assert process.returncode is None and process.pid > 1 and os.getpgid(process.pid) == process.pid != os.getpgrp()
+    os.killpg(process.pid, number)
 
 
 def finish(process):
@@ -81,9 +94,9 @@ def stored(out, step="*"):
 def before_export(folder, code):
     """An environment in which workers run `code` before writing a transcript; `name` is the recording's id."""
     folder = Path(folder, "hook")
-    folder.mkdir()
+    folder.mkdir(parents=True)
     (folder / "sitecustomize.py").write_text(
-        "import os, pathlib, signal, sys, time\n"
+        "import errno, os, pathlib, resource, signal, sys, time\n"
         "if 'audio_pipeline.runner.worker' in sys.orig_argv:\n"
         "    from audio_pipeline import formats\n"
         "    real = formats.write\n"

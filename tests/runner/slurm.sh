@@ -1,23 +1,32 @@
 #!/bin/sh
-# A one-node Slurm cluster on loopback, from Debian's slurm-wlm and munge, that lasts until this script is stopped.
-# It keeps everything in FOLDER and touches no system service.
+# Runs COMMAND beside a one-node Slurm cluster, made of Debian's slurm-wlm and munge, that ends when COMMAND does.
 #
-#     tests/runner/slurm.sh FOLDER [CONTROLLER_PORT NODE_PORT] &
-#     export SLURM_CONF=FOLDER/slurm.conf
+#     tests/runner/slurm.sh FOLDER bash
+#
+# The cluster keeps everything in FOLDER, and has process and network namespaces of its own. Slurm picks the
+# processes to kill by walking /proc, and srun listens on every interface: in here they see only the cluster's own
+# processes, and loopback. When this script ends, however it does, the kernel ends them all.
 set -eu
 PATH="$PATH:/usr/sbin"
-mkdir -p "$1/state" "$1/spool"
-folder=$(cd "$1" && pwd)
+if [ "$1" != --inside ]; then
+    [ "$(id -u)" = 0 ] || unprivileged="--user --map-current-user --keep-caps"
+    exec unshare ${unprivileged:-} --pid --net --mount-proc --fork --kill-child "$0" --inside "$@"
+fi
+[ $$ = 1 ]
+mkdir -p "$2/state" "$2/spool"
+folder=$(cd "$2" && pwd)
+shift 2
 host=$(hostname -s)
 user=$(id -un)
 
+ip link set lo up
+ip address add 127.0.0.2/8 dev lo # getaddrinfo gives Slurm no IPv4 answers while 127.0.0.1 is the only address
+
 # The node claims more than it has, so that several tasks of an array run at once on any machine.
-cat > "$folder/slurm.conf" <<CONF
+export SLURM_CONF="$folder/slurm.conf"
+cat > "$SLURM_CONF" <<CONF
 ClusterName=test
 SlurmctldHost=$host(127.0.0.1)
-SlurmctldPort=${2:-16817}
-SlurmdPort=${3:-16818}
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 SlurmUser=$user
 SlurmdUser=$user
 AuthType=auth/munge
@@ -41,18 +50,12 @@ NodeName=$host NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000
 PartitionName=main Nodes=ALL Default=YES State=UP
 PartitionName=other Nodes=ALL State=UP
 CONF
-export SLURM_CONF="$folder/slurm.conf"
 
 (umask 077 && head -c 128 /dev/urandom > "$folder/munge.key")
 munged --foreground --force --key-file "$folder/munge.key" --socket "$folder/munge.socket" \
     --pid-file "$folder/munge.pid" --seed-file "$folder/munge.seed" 2> "$folder/munge.log" &
-munge=$!
-daemons=$munge
-trap 'scancel --user "$user" || true; kill $daemons; wait' EXIT
-trap 'exit' INT TERM
-while [ ! -S "$folder/munge.socket" ]; do kill -0 $munge; sleep 0.1; done
+timeout 60 sh -c 'until [ -S "$0/munge.socket" ]; do sleep 0.1; done' "$folder"
 slurmctld -D -c 2> /dev/null &
-daemons="$daemons $!"
 slurmd -D -N "$host" 2> /dev/null &
-daemons="$daemons $!"
-wait
+timeout 60 sh -c 'until [ -s "$0/slurmd.pid" ] && sinfo --noheader | grep -q "idle "; do sleep 0.1; done' "$folder"
+"$@"

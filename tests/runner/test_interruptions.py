@@ -4,7 +4,6 @@ import json
 import os
 import random
 import signal
-import subprocess
 import time
 
 import psutil
@@ -14,11 +13,12 @@ import audio_pipeline
 from tests.runner.helpers import (
     CHEAP,
     CHEAP_OPTIONS,
-    COMMAND,
     before_export,
     command,
     finish,
+    limited,
     published,
+    signal_group,
     start,
     stored,
     wait_for,
@@ -43,12 +43,12 @@ def has_ended(process):
         return True
 
 
-def kill_after(run, folder, count, delay, kill):
+def kill_after(run, folder, count, delay, everyone):
     """Kill the run `delay` seconds after `folder` has come to hold `count` entries. False if it finished first."""
     wait_for(lambda: (folder.exists() and len(os.listdir(folder)) >= count) or has_ended(psutil.Process(run.pid)))  # noqa: PTH208
     time.sleep(delay)
     workers = psutil.Process(run.pid).children()
-    kill(run.pid, signal.SIGKILL)
+    signal_group(run, signal.SIGKILL) if everyone else os.kill(run.pid, signal.SIGKILL)
     done = finish(run)
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     wait_for(lambda: all(map(has_ended, workers)))
@@ -61,11 +61,11 @@ def test_kill_at_twenty_random_moments(folder, expected, tmp_path):
     moments = [("sources", count) for count in (1, 40, 90)]
     moments += [(chance.choice(["decode", "export"]), count) for count in sorted(chance.sample(range(1, 61), 16))]
     for number, (step, count) in enumerate([*moments, ("tables", 1)]):
-        run = start("run", folder, "--out", out, *CHEAP_OPTIONS, start_new_session=True)
+        run = start("run", folder, "--out", out, *CHEAP_OPTIONS)
         place = out / ".store" / step
         count = min(max(count, len(list(place.glob("*"))) + 1), 120 if step == "sources" else 60)
         # Every other time the parent dies alone, and its worker has to notice.
-        interrupted += kill_after(run, place, count, chance.uniform(0, 0.01), os.killpg if number % 2 else os.kill)
+        interrupted += kill_after(run, place, count, chance.uniform(0, 0.01), everyone=number % 2)
         before, finished = finished, stored(out)
         assert before.items() <= finished.items()
         assert published(out).items() <= expected.items()
@@ -82,7 +82,7 @@ def test_kill_at_twenty_random_moments(folder, expected, tmp_path):
 )
 def test_a_recording_that_kills_its_worker_fails_alone(folder, expected, tmp_path, death, cause):
     arguments = ("run", folder, "--out", tmp_path / "out", *CHEAP_OPTIONS)
-    done = command(*arguments, env=before_export(tmp_path, f"name == 'r07' and {death}"), cwd=tmp_path)
+    done = command(*arguments, env=before_export(tmp_path, f"name == 'r07' and {death}"), before=limited())
     assert done.returncode == 1
     [failure] = json.loads((tmp_path / "out/run.json").read_text())["failures"]
     assert (failure["recording"], failure["stage"]) == ("r07", "export") and cause in failure["cause"]
@@ -111,13 +111,13 @@ def test_a_bug_in_a_stage_fails_one_recording_and_keeps_its_traceback(folder, tm
 def test_ctrl_c_stops_at_once_with_finished_recordings_in_place(folder, expected, tmp_path, stop):
     out = tmp_path / "out"
     hook = before_export(tmp_path, "name == 'r05' and time.sleep(600)")
-    run = start("run", folder, "--out", out, *CHEAP_OPTIONS, env=hook, start_new_session=True)
+    run = start("run", folder, "--out", out, *CHEAP_OPTIONS, env=hook)
     wait_for(lambda: len(stored(out, "decode")) == 6)
     assert (out / "recordings/r04/transcript.json").read_bytes() == expected["recordings/r04/transcript.json"]
     status = audio_pipeline.status(out)
     assert (status.state, len(status.done), len(status.left), status.left["r05"]) == ("running", 5, 55, "export")
     workers = psutil.Process(run.pid).children()
-    os.killpg(run.pid, stop)
+    signal_group(run, stop)
     done = finish(run)
     assert done.returncode == 130 and "Traceback" not in done.stderr and "Finished work is kept" in done.stderr
     assert workers and all(map(has_ended, workers))
@@ -141,29 +141,29 @@ def test_two_workers_give_the_same_and_share_out_the_cores(folder, expected, tmp
 
 
 def test_a_full_disk(folder, expected, tmp_path):
-    """On a real file system, in a mount namespace of the test's own, that is made larger bit by bit."""
-    private = ["unshare", "--user", "--map-root-user", "--mount"]
-    (tmp_path / "disk").mkdir()
-    if subprocess.run([*private, "mount", "-t", "tmpfs", "none", tmp_path / "disk"], capture_output=True).returncode:
-        pytest.skip("this user cannot mount a small file system")
-    script = """
-        mount -t tmpfs -o size=300k none disk
-        for size in 1500k 2700k 4100k 64m; do
-            "$@" > /dev/null 2> "errors-$size"; echo $?
-            cp -a disk/out "out-$size"
-            mount -o remount,size=$size disk
-        done
-        "$@" > /dev/null; echo $?
-        cp -a disk/out out
-    """
-    arguments = [*COMMAND, "run", folder, "--out", "disk/out", *CHEAP_OPTIONS]
-    done = subprocess.run(
-        [*private, "sh", "-c", script, "sh", *arguments], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.stdout.split() == ["1", "1", "1", "1", "0"]
-    for size in ("1500k", "2700k", "4100k", "64m"):
-        errors = (tmp_path / f"errors-{size}").read_text()
-        assert "is full" in errors and "Traceback" not in errors
-        assert published(tmp_path / f"out-{size}").items() <= expected.items()
-        assert stored(tmp_path / f"out-{size}").items() <= stored(tmp_path / "out").items()
-    assert published(tmp_path / "out") == expected
+    """The kernel cuts writes short: ever later, as the cap on a file's size goes up."""
+    out, finished = tmp_path / "out", {}
+    arguments = ("run", folder, "--out", out, *CHEAP_OPTIONS)
+    attempts = [{"before": limited(fsize=size)} for size in (0, 300, 10_000, 40_000)]
+    cap = "name == 'r20' and resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    attempts.append({"env": before_export(tmp_path / "cap", cap)})
+    full = "name == 'r40' and os.write(os.open('/dev/full', os.O_WRONLY), b'x')"
+    attempts.append({"env": before_export(tmp_path / "full", full)})
+    for attempt in attempts:
+        done = command(*arguments, **attempt)
+        assert done.returncode == 1 and "is full" in done.stderr and "Traceback" not in done.stderr, done.stderr
+        before, finished = finished, stored(out)
+        assert before.items() <= finished.items()
+        assert published(out).items() <= expected.items()
+    assert len(stored(out, "export")) == 40
+    assert command(*arguments).returncode == 0
+    assert finished.items() <= stored(out).items()
+    assert published(out) == expected
+
+
+def test_too_little_memory_fails_one_recording(folder, tmp_path):
+    hook = before_export(tmp_path, "name == 'r01' and bytearray(2**31)")
+    arguments = ("run", folder, "--out", tmp_path / "out", "--recordings", "r0[012]", *CHEAP_OPTIONS)
+    done = command(*arguments, env=hook, before=limited(data=2**30))
+    assert done.returncode == 1 and "r01, at export: out of memory" in done.stdout and "Traceback" not in done.stderr
+    assert (tmp_path / "out/recordings/r02/transcript.json").exists()
