@@ -13,6 +13,7 @@ COMMAND = [sys.executable, "-m", "audio_pipeline"]
 # The steps that load no model, so that a test can afford dozens of runs.
 CHEAP = {"only": ["decode", "export", "tables"]}
 CHEAP_OPTIONS = ["--set", f"only={CHEAP['only']}"]
+STARTED = []
 
 
 def write_audio(path, seconds=0.5, seed=0):
@@ -40,12 +41,14 @@ def start(*arguments, env=None, before=(), **options):
     """The command, in a process group of its own. `before` is another command to run it through."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     words = [*before, *COMMAND, *map(str, arguments)]
-    return subprocess.Popen(words, env=os.environ | (env or {}), start_new_session=True, **pipes, **options)
+    STARTED.append(subprocess.Popen(words, env=os.environ | (env or {}), start_new_session=True, **pipes, **options))
+    return STARTED[-1]
 
 
 def limited(**caps):
     """For `before`: resource limits in bytes, such as `fsize` and `data`, that bind that command alone."""
-    return ["prlimit", "--core=0", *(f"--{name}={size}" for name, size in caps.items())]
+    limits = [f"--{name}={size}" for name, size in caps.items()]
+    return ["prlimit", "--core=0", *limits, "env", "PYTHONDONTWRITEBYTECODE=1"]  # Python would keep a cut .pyc
 
 
 def signal_group(process, number):
@@ -98,6 +101,7 @@ def before_export(folder, code):
     (folder / "sitecustomize.py").write_text(
         "import errno, os, pathlib, resource, signal, sys, time\n"
         "if 'audio_pipeline.runner.worker' in sys.orig_argv:\n"
+        "    sys.dont_write_bytecode = True\n"
         "    from audio_pipeline import formats\n"
         "    real = formats.write\n"
         "    def write(transcripts, path):\n"

@@ -147,7 +147,7 @@ def test_a_full_disk(folder, expected, tmp_path):
     attempts = [{"before": limited(fsize=size)} for size in (0, 300, 10_000, 40_000)]
     cap = "name == 'r20' and resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     attempts.append({"env": before_export(tmp_path / "cap", cap)})
-    full = "name == 'r40' and os.write(os.open('/dev/full', os.O_WRONLY), b'x')"
+    full = "if name == 'r40': raise OSError(errno.ENOSPC, 'No space left on device')"
     attempts.append({"env": before_export(tmp_path / "full", full)})
     for attempt in attempts:
         done = command(*arguments, **attempt)
