@@ -14,11 +14,12 @@ from audio_pipeline.features import praat
 from audio_pipeline.features.chronogram import Chronogram, frames_at
 from audio_pipeline.features.sets import FeatureSet
 from audio_pipeline.features.shape import FEATURES, Floats, shapes
-from audio_pipeline.values import Segment, Transcript, merge_segments
+from audio_pipeline.values import Segment, Transcript, Word, merge_segments
 
 FORMAT = 1
 _BLOCK = 120  # seconds of audio in memory at once
 _PAD = 0.1  # seconds on each side of a stretch, for Praat's window and for its path through the candidates to settle
+_REACH = 0.032  # seconds from a frame's centre to the end of the longer window, which is the intensity's
 _SAMPLE = 20  # one-second pieces of a speaker's speech, to find their range
 _CLICK = 3.0  # a peak this many times above the loudest hundredth of the frames is not speech
 
@@ -36,11 +37,17 @@ class Prosody:
     ranges: Mapping[str, tuple[float, float]]  # each speaker's pitch floor and ceiling
     step: float = 0.01
 
-    def words(self, transcript: Transcript, statistics: Sequence[str] = FEATURES) -> dict[str, Floats]:
-        """A value per word for each statistic, and `overlapped`: 1 if another speaker talks during the word."""
-        words, length = transcript.words, len(self.intensity)
+    def words(
+        self, words: Sequence[Word], statistics: Sequence[str] = FEATURES, *, causal: bool = False
+    ) -> dict[str, Floats]:
+        """A value per word for each statistic, and `overlapped`: 1 if another speaker talks during the word.
+
+        If `causal`, a speaker's means are over the words listed so far, and frames whose window reaches past the
+        word's end are left out.
+        """
+        length, early = len(self.intensity), _REACH if causal else 0.0
         starts = np.minimum(frames_at([word.start for word in words], self.step), length)
-        ends = np.clip(frames_at([word.end for word in words], self.step), starts, length)
+        ends = np.clip(frames_at([word.end - early for word in words], self.step), starts, length)
         rows = {name: row * length for row, name in enumerate(self.speakers)}
         shift = np.array([rows[word.speaker] for word in words], np.int64)
         # Only the words' own frames are copied: the whole of a long meeting's tracks is hundreds of megabytes.
@@ -48,7 +55,7 @@ class Prosody:
         firsts = stops - (ends - starts)
         f0 = self.f0.ravel()[np.repeat(starts + shift - firsts, ends - starts) + np.arange((ends - starts).sum())]
         found = shapes(
-            (f0, firsts, stops), (self.intensity, starts, ends), [w.speaker for w in words], self.step, running=False
+            (f0, firsts, stops), (self.intensity, starts, ends), [w.speaker for w in words], self.step, running=causal
         )
         shared = np.concatenate([[0], np.cumsum(self.overlapped)])
         return {"overlapped": (shared[ends] > shared[starts]).astype(float)} | {n: found[n] for n in statistics}

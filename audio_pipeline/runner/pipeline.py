@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from audio_pipeline.runner import reports, result_stages, speech_stages, tables, turn_stages
+from audio_pipeline.runner import reports, result_stages, speech_stages, styles, tables, turn_stages
 from audio_pipeline.runner.steps import Step
 
 # Each recording goes through a stretch of stages by itself. An experiment waits for every recording, and the stages
@@ -16,6 +16,7 @@ STEPS: tuple[Step[Any], ...] = (
     result_stages.SCORE,
     turn_stages.PROSODY,
     turn_stages.TURNS,
+    styles.STYLES,
     reports.PLAYABLE,
     reports.REPORT,
     tables.TABLES,
