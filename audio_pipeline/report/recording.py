@@ -61,10 +61,12 @@ def recording_files(page: Page) -> dict[str, bytes]:
     if page.turn_end:
         likely = dict(zip(page.turn_end["word"], page.turn_end["probability"], strict=True))
         data["turnEnd"] = [round(likely[i], 2) if i in likely else None for i in range(len(transcript.words))]
+    drawn = measures or measure(transcript)  # a run that stops before the analysis still has a timeline
     if timed:
         data |= _lanes(page, dict(data["matches"]), speakers, activity)
+        data["overlaps"] = [(row["start"], row["end"]) for row in drawn.intervals if row["kind"] == "overlap"]
 
-    cast = figures.Cast(speakers, (measures or measure(transcript)).turns)
+    cast = figures.Cast(speakers, drawn.turns)
     structure = measures and [
         figures.talk_share(cast, measures.speakers),
         figures.turn_lengths(cast, measures.turns),
@@ -146,12 +148,10 @@ def _lanes(
     page: Page, matches: Mapping[str, int], speakers: Sequence[str], activity: Mapping[str, list[tuple[float, float]]]
 ) -> dict[str, Any]:
     number = {name: n for n, name in enumerate(speakers)}
-    intervals = (page.measures or measure(page.transcript)).intervals
     ends = [own[-1][1] for own in activity.values()] + [word.end for word in page.transcript.words]
     lanes: dict[str, Any] = {
         "duration": max([page.duration, *ends]) or 1.0,
         "activity": [activity.get(name, []) for name in speakers],
-        "overlaps": [(row["start"], row["end"]) for row in intervals if row["kind"] == "overlap"],
     }
     if page.reference:
         lanes["reference"] = [

@@ -15,6 +15,12 @@ from audio_pipeline.report.svg import COLOURS, Figure
 
 _FOLDER = Path(__file__).parent
 
+# The files under scripts/ that make up each page's one script, in order.
+_SCRIPTS = {
+    "index.html": "common table",
+    "report.html": "common state player edits transcript stepping lanes timeline keyboard recording",
+}
+
 # Each metric's name and meaning, in the order shown.
 METRICS = {
     "cder": ("CDER", "Characters given to the wrong speaker"),
@@ -66,21 +72,23 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"clock": clock, "span": span, "cell": _cell, "counted": _counted}
-    style, script = ((_FOLDER / f"report.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
-    environment.globals |= {
-        "style": Markup(style),
-        "script": Markup(script),
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        "colours": COLOURS,
-        "metrics": METRICS,
-    }
+    style = Markup((_FOLDER / "report.css").read_text(encoding="utf-8"))
+    environment.globals |= {"style": style, "colours": COLOURS, "metrics": METRICS}
     return environment
+
+
+@cache
+def _script(template: str) -> dict[str, str]:
+    paths = (_FOLDER / "scripts" / f"{name}.js" for name in _SCRIPTS[template].split())
+    script = "\n".join(path.read_text(encoding="utf-8") for path in paths)
+    digest = hashlib.sha256(script.encode()).digest()
+    return {"script": Markup(script), "script_hash": base64.b64encode(digest).decode()}
 
 
 def render(template: str, data: Mapping[str, Any], figures: Iterable[Figure], **context: object) -> dict[str, bytes]:
     """The page, under its template's name, and its figures. `data` is for the script, `context` for the template."""
     # With no `<` in it, nothing in the data can end its element.
     embedded = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    page = _environment().get_template(template).render(embedded=Markup(embedded), **context)
+    page = _environment().get_template(template).render(embedded=Markup(embedded), **_script(template), **context)
     files = {template: page} | {figure.path: f"{figure.svg}\n" for figure in figures}
     return {name: text.encode(errors="replace") for name, text in files.items()}

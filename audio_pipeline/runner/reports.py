@@ -10,6 +10,7 @@ from audio_pipeline.runner.publish import PLAYABLE as PLAYABLE_NAME
 from audio_pipeline.runner.result_stages import scored_spans
 from audio_pipeline.runner.steps import Experiment, Job, NoSettings, Setup, Stage
 from audio_pipeline.runner.store import Facts, Result, read_json
+from audio_pipeline.runner.turn_stages import prosody_of
 
 if TYPE_CHECKING:
     from audio_pipeline.runner.run import Run
@@ -64,7 +65,6 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 
 def _report(setup: Setup[NoSettings], job: Job, folder: Path) -> Facts:
-    from audio_pipeline.features.prosody import Prosody
     from audio_pipeline.report.recording import Page, recording_files
     from audio_pipeline.report.recording_figures import offset_counts
     from audio_pipeline.turns.measures import Measures
@@ -81,7 +81,7 @@ def _report(setup: Setup[NoSettings], job: Job, folder: Path) -> Facts:
         scores=scored.get("scores", {}),
         first_pass=scored.get("first_pass", {}),
         measures=measures and Measures(**measures),
-        prosody=_kept(job.results, "prosody.npz", Prosody.load),
+        prosody=prosody_of(job),
         turn_end=_kept(job.results, "turn_end.json"),
         next_speaker=_kept(job.results, "next_speaker.json") or (),
         models=_models(setup.run, job),

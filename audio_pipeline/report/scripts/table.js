@@ -1,0 +1,56 @@
+// The index's table of recordings.
+
+function recordingsTable({ columns, rows }) {
+  const FIRST_ROWS = 200;
+  const collator = new Intl.Collator("en", { numeric: true });
+  const formats = {
+    text: String,
+    clock,
+    count: (value) => value.toLocaleString("en"),
+    number: (value) => value.toFixed(2),
+    percent: (value) => `${(100 * value).toFixed(1)}%`,
+  };
+  let limit = FIRST_ROWS;
+
+  function line({ link, cells }) {
+    const [id, ...rest] = cells;
+    const heading = make("th", { scope: "row" }, link ? make("a", { href: link }, id) : id);
+    const others = rest.map((value, i) => {
+      const { kind } = columns[i + 1];
+      return make("td", { className: kind === "text" ? "text" : "" }, value === null ? "" : formats[kind](value));
+    });
+    return make("tr", {}, heading, ...others);
+  }
+
+  function render(most = limit) {
+    const wanted = $("filter").value.trim().toLowerCase();
+    const holds = (cell) => typeof cell === "string" && cell.toLowerCase().includes(wanted);
+    const found = rows.filter((row) => row.cells.some(holds));
+    const body = make("tbody");
+    for (const row of found.slice(0, most)) body.append(line(row));
+    $("rows").tBodies[0].replaceWith(body);
+    $("shown").textContent = `${Math.min(most, found.length).toLocaleString("en")} of ${count(rows.length, "recording")}`;
+    $("more").hidden = found.length <= most;
+  }
+
+  const headings = all("#rows thead th");
+  headings.forEach((heading, column) => {
+    heading.querySelector("button").onclick = () => {
+      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      const compare = columns[column].kind === "text" ? collator.compare : (a, b) => a - b;
+      rows.sort(({ cells: { [column]: a } }, { cells: { [column]: b } }) =>
+        a === null || b === null ? (a === null) - (b === null) : sign * compare(a, b),
+      );
+      for (const other of headings) other.removeAttribute("aria-sort");
+      heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      render();
+    };
+  });
+  $("filter").oninput = () => render();
+  $("more").onclick = () => render((limit = Infinity));
+  addEventListener("beforeprint", () => render(Infinity));
+  addEventListener("afterprint", () => render());
+  render();
+}
+
+recordingsTable(data);
