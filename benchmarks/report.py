@@ -6,7 +6,6 @@ The recording is one AMI excerpt repeated, with eight speakers, planted errors a
 
 import argparse
 import random
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import soundfile
 from playwright.sync_api import Browser, sync_playwright
 
@@ -80,6 +80,7 @@ def long_page(data: Path, hours: float, folder: Path) -> Page:
             file.write(samples)
     prosody, measures = measure_prosody(decoded, excerpt), measure(transcript)
     likely = [chance.random() for _ in words]
+    guess = {"prediction": words[0].speaker, "probability": 0.5}
     called = [int(one > 0.95) for one in likely]
     return Page(
         transcript,
@@ -97,8 +98,7 @@ def long_page(data: Path, hours: float, folder: Path) -> Page:
         ),
         turn_end={"word": range(len(words)), "probability": likely, "prediction": called, "truth": called[::-1]},
         next_speaker=[
-            {"time": turn["start"], "truth": turn["speaker"], "prediction": words[0].speaker, "probability": 0.5}
-            for turn in measures.turns
+            {"task": "causal", "time": turn["start"], "truth": turn["speaker"]} | guess for turn in measures.turns
         ],
     )
 
@@ -111,7 +111,7 @@ def large_corpus() -> Corpus:
         "recipe": "run",
         "recordings": {"total": RECORDINGS, "with_audio": RECORDINGS, "with_reference": RECORDINGS, "splits": {}},
         "failures": [{"recording": name, "stage": "decode", "cause": "the file is empty"} for name in names[::50]],
-    } | {key: {} for key in ("settings", "models", "versions", "notes")}
+    } | {key: {} for key in ("settings", "steps", "models", "versions", "notes")}
     rows = [{"recording": name} | {column: chance.random() for column in columns} for name in names]
     sides = [
         {"recording": name, "speaker": who, "person": who, "x": str(chance.gauss()), "y": str(chance.gauss())}
@@ -130,18 +130,27 @@ def write(label: str, make: Callable[[], Mapping[str, bytes]], folder: Path, hou
     print(f"write {label}: {spent:.2f} CPU s, {size:.1f} MB" + (f"; {spent / hours:.2f} s per hour" if hours else ""))
 
 
+def browser_seconds() -> dict[int, float]:
+    """The CPU time so far of each of the browser's processes. Unlike wall time, other jobs do not inflate it."""
+    processes = (child.as_dict(["pid", "cpu_times"]) for child in psutil.Process().children(recursive=True))
+    return {one["pid"]: one["cpu_times"].user + one["cpu_times"].system for one in processes if one["cpu_times"]}
+
+
 def use(browser: Browser, path: Path, actions: Mapping[str, str], repeats: int) -> None:
-    taken: dict[str, list[float]] = {}
+    scripts = {"open": PAINTED.format(start=0, action="")}
+    scripts |= {label: PAINTED.format(start="performance.now()", action=action) for label, action in actions.items()}
+    taken: dict[str, list[tuple[float, float]]] = {label: [] for label in scripts}
     for _ in range(repeats):
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(path.as_uri())
-        taken.setdefault("open", []).append(page.evaluate(PAINTED.format(start=0, action="")))
-        for label, action in actions.items():
-            script = PAINTED.format(start="performance.now()", action=action)
-            taken.setdefault(label, []).append(page.evaluate(script))
+        for label, script in scripts.items():
+            before = browser_seconds()
+            if label == "open":
+                page.goto(path.as_uri())
+            wall = page.evaluate(script) / 1000
+            taken[label].append((wall, sum(now - before.get(pid, 0) for pid, now in browser_seconds().items())))
         page.close()
     for label, times in taken.items():
-        print(f"{path.name}, {label}: {statistics.median(times) / 1000:.2f} s")
+        print("{}, {}: {:.2f} s, {:.2f} CPU s".format(path.name, label, *np.median(times, axis=0)))
 
 
 def main() -> None:

@@ -65,7 +65,7 @@ def index_files(corpus: Corpus) -> dict[str, bytes]:
         experiments=experiments,
         turn_taking=turn_taking,
         times=corpus_figures.stage_times(corpus.seconds),
-        settings=list(_flatten(corpus.run["settings"])),
+        settings=list(_flatten(_in_use(corpus.run))),
     )
 
 
@@ -78,6 +78,11 @@ def _says_anything(column: str, rows: Sequence[Mapping[str, Any]]) -> bool:
 
 def _link(recording: str, pages: Collection[str]) -> str | None:
     return f"recordings/{quote(os.fsencode(recording))}/report.html" if recording in pages else None
+
+
+def _in_use(run: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, less the tables of steps that were off."""
+    return {key: one for key, one in run["settings"].items() if key in run["steps"] or not isinstance(one, Mapping)}
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,14 @@ class Page:
     measures: Measures | None = None
     prosody: Prosody | None = None
     turn_end: Mapping[str, Sequence[Any]] | None = None  # columns: word (an index), probability, prediction, truth
-    next_speaker: Sequence[Mapping[str, Any]] = ()  # rows: time, truth, prediction, probability
+    next_speaker: Sequence[Mapping[str, Any]] = ()  # rows: task, time, truth, prediction, probability
     models: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
 def recording_files(page: Page) -> dict[str, bytes]:
     """report.html and figures/*.svg."""
+    page = replace(page, next_speaker=_one_task(page.next_speaker))
     transcript, measures = page.transcript, page.measures
     timed = transcript.timing != "none" or not transcript.words
     activity = _activity(transcript) if timed else {}
@@ -89,6 +90,11 @@ def recording_files(page: Page) -> dict[str, bytes]:
         surprises=_surprises(page) if timed else [],
         index="../" * (2 + transcript.recording.count("/")) + "index.html",
     )
+
+
+def _one_task(rows: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    by_task = ([row for row in rows if row["task"] == task] for task in figures.NEXT_SPEAKER_TASKS)
+    return next(filter(None, by_task), [])
 
 
 def _number(cell: str | float | None) -> float | None:

@@ -15,6 +15,9 @@ _NAME = 14  # characters
 _MOST_SPEAKERS = 16
 _REACH, _BIN = 3.0, 0.2  # seconds: the floor-transfer histogram's range on each side, and its bins
 
+# The tasks, in the order in which a page prefers them, and after what each predicts.
+NEXT_SPEAKER_TASKS = {"causal": "sentences that gave up the floor", "timing": "utterances", "text": "utterances"}
+
 
 class Cast:
     """The speakers that the figures show, each in the colour that it has all over the page."""
@@ -138,7 +141,7 @@ def _matrix(cast: Cast, counts: Mapping[tuple[str, str], int], rows: str, column
     wide, tall = min((WIDTH - cast.margin) / size, 96), 34 if size <= 4 else 22
     slanted = cast.margin - 22 > wide
     if slanted:
-        wide = min(wide, (WIDTH - 1.5 * cast.margin) / (size - 0.5))
+        wide = min(wide, (WIDTH - 1.75 * cast.margin) / (size - 0.5))
     top = 18 + (0.7 * cast.margin if slanted else 22)
     drawing = Drawing(top + size * tall)
     drawing.text(0, top - 12, f"{rows} ↓", fill=FAINT)
@@ -171,7 +174,8 @@ def who_follows(cast: Cast, follows: Rows) -> Figure | None:
 def next_speakers(cast: Cast, predictions: Rows) -> Figure:
     counts = Counter((row["truth"], row["prediction"]) for row in predictions)
     right = sum(count for (truth, guess), count in counts.items() if truth == guess)
-    note = f"Right in {right:,} of {len(predictions):,} cases ({right / len(predictions):.1%}): the diagonal."
+    cases = f"{len(predictions):,} {NEXT_SPEAKER_TASKS[predictions[0]['task']]}"
+    note = f"Right after {right:,} of {cases} ({right / len(predictions):.1%}): the diagonal."
     return Figure("next-speaker", "Who speaks next?", note, _matrix(cast, counts, "Spoke", "Predicted"))
 
 

@@ -99,8 +99,9 @@ def meeting(data, tmp_path_factory):
         prosody=measure_prosody(decoded, transcript),
         turn_end={"word": [8, 20, 30], "probability": [0.1, 0.9, 0.8], "prediction": [0, 1, 1], "truth": [0, 1, 0]},
         next_speaker=[
-            {"time": 20.0, "truth": "A", "prediction": "A", "probability": 0.6},
-            {"time": 50.0, "truth": "C", "prediction": "B", "probability": 0.7},
+            {"task": "causal", "time": 20.0, "truth": "A", "prediction": "A", "probability": 0.6},
+            {"task": "text", "time": 30.0, "truth": "C", "prediction": "C", "probability": 0.9},
+            {"task": "causal", "time": 50.0, "truth": "C", "prediction": "B", "probability": 0.7},
         ],
     )
     path = _save(recording_files(page), folder)

@@ -148,6 +148,7 @@ def test_the_timeline_zooms_and_seeks_and_the_page_shows_what_is_known(meeting, 
         page.keyboard.press("+")
     expect(page.locator("#lanes")).to_have_attribute("aria-valuetext", re.compile(r"1:10\.\d, showing 1:05 to 1:11"))
     assert ink(page) != whole
+    expect(page.locator("#predictions")).to_contain_text("Right after 1 of 2 sentences")
     page.locator("[data-time='50.0']").click()
     expect(page.locator("#now")).to_have_text(re.compile("0:4[89]"))
 

@@ -87,11 +87,16 @@ def test_a_long_table_sorts_all_its_rows_and_totals_have_intervals(save, visit):
     rows = [{"recording": f"r{n}", "wer": None if n == 0 else n / 1000} for n in range(300)]
     total = {"wer": {"rate": 0.15, "errors": 15, "length": 100, "interval": [0.14, 0.16]}}
     sides = [{"recording": "r1", "speaker": "A", "person": "<b>", "x": n, "y": n % 2} for n in range(4)]
-    scores, settings = {"total": total, "recordings": {"r1": {}, "r2": {}}}, {"score": {"collar": 0.25}}
-    path = save(index_files(Corpus(run | {"settings": settings}, rows, {"r1"}, scores, {"decode": 75}, sides=sides)))
+    scores, settings = (
+        {"total": total, "recordings": {"r1": {}, "r2": {}}},
+        {"score": {"collar": 0.25}, "off": {"a": 1}},
+    )
+    run |= {"settings": settings, "steps": ["score"]}
+    path = save(index_files(Corpus(run, rows, {"r1"}, scores, {"decode": 75}, sides=sides)))
     page = visit(path)
     for text in ("14.0% to 16.0%", "openai/whisper-tiny", "score.collar0.25", "1 min 15 s", "<b>", "200 of 300"):
         expect(page.locator("main")).to_contain_text(text)
+    expect(page.locator("main")).not_to_contain_text("off.a")
     page.get_by_role("button", name="WER").dblclick()
     page.click("#more")
     assert names(page) == [f"r{n}" for n in range(299, -1, -1)]

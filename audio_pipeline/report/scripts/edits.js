@@ -118,6 +118,7 @@ function editor() {
     const changes = [moved && `${count(moved, "word")} moved`, renamed && `${count(renamed, "new name")}`].filter(Boolean);
     const where = !unsaved() ? "Downloaded." : edits.kept ? "Kept in this browser." : "Lost on closing: download now.";
     $("changes").textContent = changes.length ? `${changes.join(", ")}. ${where}` : "No edits.";
+    if (total) $("edited-key").hidden = !moved;
     $("undo").disabled = !edits.past.length;
     $("discard").disabled = !changes.length;
     for (const note of all(".stale")) note.hidden = !moved && new Set(names).size === names.length;

@@ -5,9 +5,9 @@ function recordingsTable({ columns, rows }) {
   const collator = new Intl.Collator("en", { numeric: true });
   const formats = {
     text: String,
-    clock,
-    count: (value) => value.toLocaleString("en"),
-    number: (value) => value.toFixed(2),
+    clock: (value) => (value ? clock(value) : ""), // a transcript without times has no length
+    count: (value) => Math.round(value).toLocaleString("en"),
+    number: (value) => value.toFixed(2).replace("-", "−"),
     percent: (value) => `${(100 * value).toFixed(1)}%`,
   };
   let limit = FIRST_ROWS;
@@ -29,7 +29,8 @@ function recordingsTable({ columns, rows }) {
     const body = make("tbody");
     for (const row of found.slice(0, most)) body.append(line(row));
     $("rows").tBodies[0].replaceWith(body);
-    $("shown").textContent = `${Math.min(most, found.length).toLocaleString("en")} of ${count(rows.length, "recording")}`;
+    const shown = body.rows.length;
+    $("shown").textContent = shown < rows.length ? `${shown.toLocaleString("en")} of ${count(rows.length, "row")}` : "";
     $("more").hidden = found.length <= most;
   }
 
