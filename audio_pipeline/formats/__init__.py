@@ -10,7 +10,7 @@ from pathlib import Path
 from audio_pipeline.errors import InputError
 from audio_pipeline.files import write_text
 from audio_pipeline.formats import elan, jefferson, nist, rows, seglst, subtitles, textgrid, typed
-from audio_pipeline.formats.source import NotATranscript, collector_paused
+from audio_pipeline.formats.source import NotATranscript, collector_paused, name_key
 from audio_pipeline.values import Transcript, merge_spans
 
 __all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
@@ -70,6 +70,10 @@ def read(path: StrPath, *, unnamed: str | None = None) -> list[Transcript]:
     transcripts = kind.read(path) or [Transcript("")]
     if len(transcripts) > 1 and not all(transcript.recording for transcript in transcripts):
         raise InputError(f"{path} names the recording of some entries and not of others")
+    spellings: dict[str, str] = {}
+    for name in (transcript.recording for transcript in transcripts):
+        if (other := spellings.setdefault(name_key(name), name)) != name:
+            raise InputError(f"{path} has the recordings {other!r} and {name!r}: spell them alike, or rename one")
     return [
         transcript if transcript.recording else replace(transcript, recording=unnamed) for transcript in transcripts
     ]

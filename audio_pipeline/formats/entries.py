@@ -7,7 +7,7 @@ from itertools import accumulate, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from audio_pipeline.formats.source import speaker_name
+from audio_pipeline.formats.source import composed
 from audio_pipeline.values import UNSPACED, UNTIMED, Segment, Timing, Transcript, Word
 
 UTTERANCE_PAUSE = 1.0  # seconds of silence that end an utterance in a bare list of words
@@ -29,13 +29,13 @@ def assemble(entries: Iterable[Entry], timing: Timing | None = None) -> list[Tra
     """One transcript per recording. Without `timing`, a file with one word to an entry is timed by the word."""
     recordings: dict[str, list[Entry]] = {}
     for entry in entries:
-        recordings.setdefault(entry.recording, []).append(entry)
-    return [_transcript(name, own, timing) for name, own in recordings.items()]
+        recordings.setdefault(composed(entry.recording), []).append(entry)
+    return [_transcript(own[0].recording, own, timing) for own in recordings.values()]
 
 
 def is_word_list(texts: Sequence[str]) -> bool:
-    """Whether each text is one word. In a script without spaces a few long words pass, but not many."""
-    if any(len(text.split()) > 1 for text in texts):
+    """Whether each text is one word, but for the odd `New York`, or a few long ones in a script without spaces."""
+    if 20 * sum(len(text.split()) > 1 for text in texts) > len(texts):
         return False
     return 5 * sum(not text.isascii() and bool(_UNSPACED_PHRASE.search(text)) for text in texts) <= len(texts)
 
@@ -45,7 +45,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
     timed = [entry for entry in entries if not math.isnan(entry.start)]
     segments: tuple[Segment, ...] = ()
     if any(entry.speaker and not entry.text.strip() for entry in timed):  # talk that the words do not show
-        segments = tuple(sorted(Segment(e.start, e.end, speaker_name(e.speaker)) for e in timed if e.speaker))
+        segments = tuple(sorted(Segment(e.start, e.end, composed(e.speaker)) for e in timed if e.speaker))
     if spoken and all(math.isnan(entry.start) for entry in spoken):
         timing = "none"
     else:
@@ -65,7 +65,7 @@ def _transcript(recording: str, entries: list[Entry], timing: Timing | None) -> 
     numbers: dict[Hashable, int] = {}
     for (_, speaker, start, end, text, _, first_pass), label in zip(spoken, labels, strict=True):
         number = label if isinstance(label, int) else numbers.setdefault(label, len(numbers))
-        speaker, tokens = speaker_name(speaker), text.split()
+        speaker, tokens = composed(speaker), text.split()
         if len(tokens) == 1:
             words.append(Word(tokens[0], start, end, speaker, number, first_pass))
         else:

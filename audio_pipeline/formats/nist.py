@@ -1,5 +1,6 @@
 """NIST's line formats: RTTM (who spoke when), UEM (what is scored), STM (utterances) and CTM (words)."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -8,8 +9,10 @@ from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from audio_pipeline.formats.entries import Entry, assemble, utterance_entries
-from audio_pipeline.formats.source import malformed, read_text, seconds, span, speaker_name
+from audio_pipeline.formats.source import composed, malformed, read_text, seconds, span
 from audio_pipeline.values import Segment, Transcript
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -19,7 +22,10 @@ _OTHER_RTTM_TYPES = frozenset(
 )
 _NOT_SPEECH = frozenset({"inter_segment_gap", "excluded_region", "ignore_time_segment_in_scoring"})
 _UNSAFE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})|^[;#]")
-_STM_LABEL = re.compile(r"<[^<>]*,[^<>]*>|<[oO]>|<>|<NA>")
+_STM_LABEL = re.compile(r"<[^<>]*,[^<>]*>|<[oO](?:_[^<>]*)?>|<>|<NA>")
+_ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")  # { want to / wanna }, with @ for nothing
+_UNSCORED = ("NOSCORE ", "IGNORE_TIME_SEGMENT_IN_SCORING", "ignore_time_segment_in_scoring")
+_NOT_WORDS = frozenset({_NONE, "<eps>"})
 
 
 def _field(name: str) -> str:
@@ -33,8 +39,10 @@ def _name(field: str) -> str:
 
 def _parse(path: Path, layout: str, least: int, parse: Callable[[list[str]], T | None]) -> list[T]:
     """Apply `parse` to the fields of each line that is not blank or a comment."""
-    results = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    results, text = [], read_text(path)
+    if mark := next((mark.strip() for mark in _UNSCORED if mark in text), None):
+        log.warning("%s: spans marked %s are read as silence; give a UEM to leave them out of scores", path, mark)
+    for number, line in enumerate(text.split("\n"), 1):
         fields = line.split()
         if not fields or fields[0].startswith((";", "#")):
             continue
@@ -63,7 +71,7 @@ def read_rttm(path: Path) -> list[Transcript]:
         last = len(fields)
         if last > 10 or (last > 8 and fields[8][0].isalpha() and fields[8].upper() != "NA"):
             raise ValueError("a name holds a space (write it as %20), or there are too many fields")
-        return _name(fields[1]), Segment(*_lasting(fields[3], fields[4]), speaker_name(_name(fields[7])))
+        return _name(fields[1]), Segment(*_lasting(fields[3], fields[4]), composed(_name(fields[7])))
 
     recordings: dict[str, list[Segment]] = {}
     layout = "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
@@ -87,6 +95,8 @@ def read_stm(path: Path) -> list[Transcript]:
         start, end = span(fields[3], fields[4])
         labelled = len(fields) > 5 and fields[5][0] == "<" and _STM_LABEL.fullmatch(fields[5])
         text = " ".join(fields[6 if labelled else 5 :])
+        if "{" in text:
+            text = _ALTERNATIVES.sub(lambda choice: choice[1].replace("@", ""), text)
         if fields[2].lower() in _NOT_SPEECH or text.lower() in _NOT_SPEECH:
             return Entry(_name(fields[0]), "", start, end, "")
         return Entry(_name(fields[0]), _name(fields[2]), start, end, text)
@@ -95,14 +105,29 @@ def read_stm(path: Path) -> list[Transcript]:
 
 
 def read_ctm(path: Path) -> list[Transcript]:
-    def parse(fields: list[str]) -> Entry:
+    """Of alternatives, the first is read. Where a recording has several channels, each stands for its speaker."""
+    channels: dict[str, set[str]] = {}
+    in_other_alternative = False
+
+    def parse(fields: list[str]) -> tuple[str, Entry] | None:
+        nonlocal in_other_alternative
+        if fields[2] == "*" and (mark := fields[4].upper()).startswith("<ALT"):
+            in_other_alternative = mark == "<ALT>"
+            return None
         if len(fields) > 5 and fields[5][0].isalpha() and fields[5].upper() != "NA":
             raise ValueError(f"{fields[5]!r} is not a confidence, and a line holds one word")
-        speaker = _name(fields[7]) if len(fields) > 7 else ""
-        return Entry(_name(fields[0]), speaker, *_lasting(fields[2], fields[3]), fields[4])
+        if in_other_alternative or fields[4] in _NOT_WORDS:
+            return None
+        speaker = _name(fields[7]) if len(fields) > 7 and fields[7] != "NA" else ""
+        channels.setdefault(recording := _name(fields[0]), set()).add(fields[1])
+        return fields[1], Entry(recording, speaker, *_lasting(fields[2], fields[3]), fields[4])
 
-    layout = "recording channel start duration word [confidence [type speaker]]"
-    return assemble(_parse(path, layout, 5, parse), "word")
+    words = _parse(path, "recording channel start duration word [confidence [type speaker]]", 5, parse)
+    entries = (
+        word if word.speaker or len(channels[word.recording]) == 1 else word._replace(speaker=channel)
+        for channel, word in words
+    )
+    return assemble(entries, "word")
 
 
 def _start_and_duration(start: float, end: float) -> str:

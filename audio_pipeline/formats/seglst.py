@@ -21,7 +21,7 @@ def read(path: Path) -> list[Transcript]:
         raise malformed(path, error.lineno, f"not valid JSON ({error.msg})") from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: not usable JSON ({error})") from None
-    whole = content if isinstance(content, dict) else {"segments": content}
+    whole: dict[str, Any] = content if isinstance(content, dict) else {"segments": content}
     items = whole.get("segments")
     if not isinstance(items, list) or (items and not any(map(_is_entry, items))):
         raise NotATranscript(f"{path} is neither SegLST (a list of entries with `words`) nor WhisperX's `segments`")

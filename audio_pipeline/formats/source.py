@@ -63,9 +63,15 @@ def read_text(path: Path) -> str:
 
 
 @lru_cache(maxsize=4096)
-def speaker_name(typed: str) -> str:
+def composed(typed: str) -> str:
     """One spelling of a name, whether its accents were typed as characters of their own or not."""
     return unicodedata.normalize("NFC", typed)
+
+
+@lru_cache(maxsize=4096)
+def name_key(typed: str) -> str:
+    """What is left of a name without the slips of typing it again: case, width, spacing and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", typed).casefold().split()).removesuffix(".")
 
 
 def seconds(text: str | float) -> float:

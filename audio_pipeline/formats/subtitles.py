@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from audio_pipeline.formats.entries import Entry, assemble
-from audio_pipeline.formats.labels import label_prefixes, split_labels
+from audio_pipeline.formats.labels import label_prefixes, looks_like_name, split_labels
 from audio_pipeline.formats.source import clock, malformed, read_text, span
 from audio_pipeline.values import Transcript, Utterance
 
@@ -18,11 +18,16 @@ _BROKEN_TIMES = re.compile(r"\d+:\d\d(?::\d\d)?[.,]\d+\W+\d+:\d\d|.*\d:\d\d.*-->
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
 _MARKUP = re.compile(r"</?(?:[biucv]|font|lang|ruby)(?:[.\s][^<>]*)?>|<[\d:.]+>|<rt>[^<]*</rt>|\{\\[^{}]*\}", re.I)
+_NEW_VOICE = re.compile(r"^(?:-|>>) ")
+_WORD_TIME = re.compile(r"<\d+:[\d:.]+><c>")
+_FIRST_WORD_LIT = re.compile(r"(?:\[.*?\]: )?\s*<u>")
+
+Cue = tuple[float, float, list[str]]
 
 
-def _cues(path: Path) -> list[tuple[float, float, list[str]]]:
+def _cues(path: Path) -> list[Cue]:
     lines = [line.strip() for line in read_text(path).split("\n")]
-    cues: list[tuple[float, float, list[str]]] = []
+    cues: list[Cue] = []
     in_note = False
     for index, line in enumerate(lines):
         opens_block = index == 0 or not lines[index - 1]
@@ -65,19 +70,44 @@ def _plain(text: str) -> str:
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MARKUP.sub("", text))
 
 
+def _once(cues: list[Cue]) -> list[Cue]:
+    """Without repeats: Whisper can show a cue once for each word that it underlines, and YouTube rolls lines up."""
+    lines = [line for _, _, own in cues for line in own]
+    lit, rolling = any("<u>" in line for line in lines), any(map(_WORD_TIME.search, lines))
+    if not (lit or rolling):
+        return cues
+    kept: list[Cue] = []
+    for start, end, own in (cue for cue in cues if cue[2]):
+        began, ended, shown = kept[-1] if kept else (0.0, 0.0, [""])
+        same = len({"".join(_plain("".join(text)).split()) for text in (own, shown)}) == 1
+        if lit and kept and same and start == ended and not _FIRST_WORD_LIT.match(own[0]):
+            kept[-1] = began, end, shown
+        elif fresh := own[1:] if rolling and own[0] == _plain(shown[-1]) else own:
+            kept.append((start, end, fresh))
+    return kept
+
+
+def _has_name_lines(cues: list[Cue]) -> bool:
+    """Whether each cue's first line is the speaker's name, as in text copied from Teams."""
+    names = {lines[0] if len(lines) > 1 else "" for _, _, lines in cues}
+    return 0 < 2 * len(names) <= len(cues) and all(looks_like_name(n) and not re.search(r"[:<]|\.$", n) for n in names)
+
+
 def read(path: Path) -> list[Transcript]:
-    cues = _cues(path)
+    cues = _once(_cues(path))
     entries = []
     if any(_VOICE.search(line) for _, _, lines in cues for line in lines):
         for start, end, lines in cues:
             parts = ["", *_VOICE.split(" ".join(lines))]
             voices = zip(parts[::2], parts[1::2], strict=True)
             entries += [Entry("", _plain(name).strip(), start, end, _plain(text)) for name, text in voices]
+    elif _has_name_lines(cues):
+        entries = [Entry("", name, start, end, _plain(" ".join(said))) for start, end, (name, *said) in cues]
     else:
         texts = [[_plain(line) for line in lines] for _, _, lines in cues if lines]
         # First lines are judged by themselves: there, nearly every line of a labelled file has a label.
-        openings = split_labels([lines[0].removeprefix("- ") for lines in texts], display_names=True)
-        others = iter(split_labels([line.removeprefix("- ") for lines in texts for line in lines]))
+        openings = split_labels([_NEW_VOICE.sub("", lines[0]) for lines in texts], display_names=True)
+        others = iter(split_labels([_NEW_VOICE.sub("", line) for lines in texts for line in lines]))
         labels = sum(name is not None for name, _ in openings)
         labelled = labels and (3 * labels >= len(openings) or (openings[0][0] is not None and labels > 1))
         speaker = ""

@@ -116,7 +116,7 @@ def read_table(
     needs = [(need,) if isinstance(need, str) else need for need in required]
     known = {*chain.from_iterable(needs), *(aliases or {})}
     candidates = []
-    for separator in "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|":
+    for separator in "\t,;|" if path.suffix.lower() in (".tsv", ".txt") else ",;\t|":
         for line, cells in islice(_records(path, text, separator, strict=False), _HEADER_ROWS):
             names = _names(cells, aliases or {})
             if all(any(name in names for name in need) for need in needs):
@@ -174,7 +174,7 @@ def _records(path: Path, text: str, separator: str, *, strict: bool) -> Iterator
                     path, line, 'a quotation mark opens a cell but does not end it: write "" for one in text'
                 )
             cells = raw.split(separator)  # tab-separated text is often written with no quoting at all
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := [cell.strip() for cell in cells]) and raw.strip() != "```":  # the end of a Markdown block
             yield line, cells
         line = reader.line_num + 1
 

@@ -105,10 +105,7 @@ def sources(tokens: Sequence[str], words: Sequence[str], mode: Normalization) ->
 
     # Tokens taken one at a time give nearly the same words, and differ only where a rule spans several.
     found: list[int] = []
-    for _, first, last, start, end in Levenshtein.opcodes(list(chain.from_iterable(pieces)), words, score_hint=1):
-        found += (
-            indices[first:last]
-            if last - first == end - start
-            else (indices[max(first - 1, 0) :][:1] or [0]) * (end - start)
-        )
+    for block in Levenshtein.opcodes(list(chain.from_iterable(pieces)), words, score_hint=1):
+        own, size = indices[block.src_start : block.src_end], block.dest_end - block.dest_start
+        found += own if len(own) == size else [indices[max(block.src_start - 1, 0)] if indices else 0] * size
     return found

@@ -6,6 +6,7 @@ Edit distances are rapidfuzz's, as jiwer's are. Calling it directly lets long re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +58,8 @@ class TextScorer:
 
     @cached_property
     def word_edits(self) -> "Edits":
-        return Edits(*_as_characters([self.reference.words, self.hypothesis.words]))
+        reference, hypothesis = _as_characters([self.reference.words, self.hypothesis.words])
+        return Edits(reference, hypothesis)
 
     def _expected(self, characters: str) -> int:
         """A guess at the character errors. It sets the first band's width, so it changes only the speed."""
@@ -100,7 +102,7 @@ class Edits:
     """A shortest alignment, held as the positions that it leaves unpaired."""
 
     def __init__(self, reference: str, hypothesis: str, expected: int = 0) -> None:
-        edits = Levenshtein.editops(reference, hypothesis, score_hint=expected).as_list()
+        edits: list[Any] = Levenshtein.editops(reference, hypothesis, score_hint=expected).as_list()
         self.errors, self.length = len(edits), len(reference)
         self.deleted = [position for kind, position, _ in edits if kind == "delete"]
         self.inserted = [position for kind, _, position in edits if kind == "insert"]

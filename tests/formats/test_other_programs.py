@@ -1,0 +1,148 @@
+"""The layouts of meeting software, spreadsheets, WhisperX and NIST's tools."""
+
+import pytest
+
+from audio_pipeline import formats
+from audio_pipeline.errors import InputError
+
+TALK = [("Jane Doe", "Hello all."), ("Bo", "Fine, thanks"), ("Jane Doe", "Good")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, text):
+        (tmp_path / name).write_text(text)
+        (transcript,) = formats.read(tmp_path / name)
+        return transcript
+
+    return read
+
+
+def turns(transcript):
+    return [(said.speaker, said.text) for said in transcript.utterances]
+
+
+def spans(transcript):
+    return [(said.start, said.end) for said in transcript.utterances]
+
+
+def layout(turn, above="", below=""):
+    return above + "".join(turn.format(n=n, who=who, text=text) for n, (who, text) in enumerate(TALK, 1)) + below
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(layout("[{who}] 14:02:1{n}\n{text}\n\n"), id="Zoom's saved captions"),
+        pytest.param(
+            layout(
+                "{who}   0:0{n}\n{text}\n\n",
+                "Sync\n2 May 2024, 10:01\nJane Doe started transcription\n",
+                "Jane Doe stopped transcription\n",
+            ),
+            id="Teams' document",
+        ),
+        pytest.param(layout("{who} 0:0{n}\n{text}\n"), id="names above"),
+        pytest.param(layout("{n}. {who}: {text}\n"), id="numbered"),
+        pytest.param(layout("0{n}\t{who}:\t{text}\n"), id="numbered with tabs"),
+        pytest.param(layout("{who}\t{text}\n"), id="tab for a colon"),
+        pytest.param(layout("**{who}:** {text}\n"), id="Markdown"),
+    ],
+)
+def test_untimed_layouts(read, text):
+    assert turns(read("a.txt", text)) == TALK
+
+
+def test_talk_is_not_taken_for_layout(read):
+    assert turns(read("a.txt", "[Bo] 14:02:11\nNote: this\nAt 10:30\n[al's phone] 14:02:15\nOk")) == [
+        ("Bo", "Note: this At 10:30"),
+        ("al's phone", "Ok"),
+    ]
+    assert turns(read("a.txt", "A:\tWords.\nB:\tYes")) == [("A", "Words."), ("B", "Yes")]
+    assert turns(read("a.txt", "1: a\n2: b\n3: c")) == [("1", "a"), ("2", "b"), ("3", "c")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("zoom.txt", layout("{n}\n00:00:0{n}.000 --> 00:00:0{n}.500\n{who}: {text}\n\n", "WEBVTT\n\n")),
+        ("excel.txt", layout("{who}\t{n}\t{n},5\t{text}\r\n", "Speaker\tStart\tEnd\tText\r\n")),
+        ("praat.tsv", layout("{n}\t{who}\t{text}\t{n}.5\n{n}\t{who} - phones\th\t{n}.1\n", "tmin\ttier\ttext\ttmax\n")),
+        ("ms.csv", layout('{n}000,{n}500,{who},"{text}"\n', "start,end,role,text\n")),
+        ("pasted.csv", layout('{n},{n}.5,{who},"{text}"\n', "```csv\nstart,end,speaker,text\n", "```\n")),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_timed_layouts(read, name, text):
+    transcript = read(name, text)
+    assert (turns(transcript), spans(transcript)) == (TALK, [(1, 1.5), (2, 2.5), (3, 3.5)])
+
+
+def test_names_on_the_first_line_of_each_cue(read):
+    assert turns(read("teams.txt", 2 * layout("0:0:{n}.0 --> 0:0:{n}.50\n{who}\n{text}\n")))[::2] == TALK
+
+
+def test_a_spreadsheets_names_carry_down_and_may_be_mistyped(read):
+    transcript = read("a.csv", "file,speaker,text\nm,Ana,so then\n,,and more\nM,Bo,yes ok\nm,ana.,no no\nm,Ana,not so")
+    assert [who for who, _ in turns(transcript)] == ["Ana", "Ana", "Bo", "Ana", "Ana"]
+
+
+def test_one_phrase_in_a_list_of_words_leaves_it_timed_by_the_word(read):
+    rows = "".join(f"{n},{n + 1},{'New York' if n == 3 else 'word'}\n" for n in range(30))
+    assert read("a.csv", "start,end,word\n" + rows).timing == "word"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("elan.txt", "tx@A\tAna\t00:00:01.500\t1.5\t00:00:03.000\t3.0\thola\n", "is a table of times: head"),
+        ("a.csv", "speaker,start,end,utterance\nA,0,1,0\nA,1,2,1", "has no `text` column"),
+        ("a.stm", "visit 1 A 0 1 a\nVISIT 1 A 1 2 b", "the recordings 'visit' and 'VISIT'"),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_what_could_be_misread_is_refused(read, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(name, text)
+
+
+@pytest.mark.parametrize("highlight", [False, True])
+@pytest.mark.parametrize("suffix", ["json", "srt", "vtt", "tsv", "txt"])
+def test_files_from_whisperxs_own_writers(tmp_path, suffix, highlight):
+    from whisperx.utils import get_writer
+
+    said = [("SPEAKER_00", "Thank you.", 1), ("SPEAKER_00", "Thank you.", 3), ("SPEAKER_01", "Note: no", 6)]
+    segments = []
+    for who, text, start in said:
+        first, second = text.split()
+        words = [{"word": first, "start": start, "end": start + 0.5}]
+        words += [{"word": second, "start": start + 1, "end": start + 2}]
+        segments.append({"start": start, "end": start + 2, "text": f" {text}", "speaker": who, "words": words})
+    options = {"max_line_width": None, "max_line_count": None, "highlight_words": highlight}
+    get_writer(suffix, str(tmp_path))({"segments": segments, "language": "en"}, "a.wav", options)
+    (transcript,) = formats.read(tmp_path / f"a.{suffix}")
+    assert turns(transcript) == [("" if suffix == "tsv" else who, text) for who, text, _ in said]
+    assert suffix == "txt" or spans(transcript) == [(1, 3), (3, 5), (6, 8)]
+
+
+def test_rolling_captions_say_each_line_once(read):
+    text = (
+        "WEBVTT\nKind: captions\n\n00:00.000 --> 00:02.000\n \nhello<00:00:00.500><c> all</c>\n\n"
+        "00:02.000 --> 00:02.010\nhello all\n \n\n00:02.010 --> 00:04.000\nhello all\nhow<00:00:02.500><c> now</c>\n"
+    )
+    assert turns(read("a.vtt", text)) == [("", "hello all"), ("", "how now")]
+
+
+def test_of_nists_alternatives_the_first_is_read(read):
+    assert turns(read("a.stm", "m A s 0 4 <O,en,F> i { want to / wanna } go { @ / uh }")) == [("s", "i want to go")]
+    ctm = "m A * * <ALT_BEGIN>\nm A 0 1 um\nm A * * <ALT>\nm A 0 1 uh\nm A * * <ALT_END>\nm A 1 0.1 <eps>\nm A 1.1 1 so"
+    assert turns(read("a.ctm", ctm)) == [("", "um so")]
+
+
+def test_a_ctms_channels_are_its_speakers(read):
+    assert turns(read("a.ctm", "m A 0 1 hi\nm B 1 1 yes")) == [("A", "hi"), ("B", "yes")]
+
+
+def test_spans_that_nist_would_not_score_are_reported(read, caplog):
+    read("a.rttm", "SPEAKER m 1 0 2 <NA> <NA> A <NA>\nNOSCORE m 1 1 1 <NA> <NA> <NA> <NA>")
+    assert "NOSCORE are read as silence; give a UEM" in caplog.text
