@@ -20,14 +20,14 @@ class DiskFull(PipelineError):
     """There is no room for results. What was finished is kept."""
 
 
-def suggestion(typed: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name. A mapping gives each known name's spelling for the message.
+def suggestion(typed: str, known: Iterable[str], spelling: Mapping[str, str] | None = None) -> str:
+    """The end of a message about an unknown name. `spelling` says how the message writes each known name.
 
     >>> suggestion("amy", ["ami", "icsi"]), suggestion("x", ["ami", "icsi"])
     (': did you mean ami?', ': choose from ami, icsi')
     """
-    spelt = dict(known) if isinstance(known, Mapping) else {name: name for name in known}
-    folded = {name.lower(): spelling for name, spelling in spelt.items()}
+    spelt = {name: spelling[name] if spelling else name for name in known}
+    folded = {name.lower(): written for name, written in spelt.items()}
     if close := get_close_matches(typed.lower(), folded, n=1):
         return f": did you mean {folded[close[0]]}?"
     return f": choose from {', '.join(sorted(spelt.values()))}" if 0 < len(spelt) <= 20 else ""

@@ -1,5 +1,7 @@
 """Writing files whole, and finding the data that ships with the package."""
 
+import hashlib
+import json
 import os
 import tomllib
 import uuid
@@ -29,6 +31,28 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 so that a reader sees the old file or the new one, never part of one."""
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def digest_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+def read_json(path: Path) -> Any:
+    """The content of one of our own JSON files, or None where it is missing or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def written(folder: Path) -> dict[str, list[str]]:
+    """The files that a run has put in `folder`, each with the digests that it may have unless someone edited it."""
+    return read_json(folder / WRITTEN) or {}
 
 
 def data_folder(name: str) -> Path:

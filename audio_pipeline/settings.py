@@ -23,7 +23,8 @@ def parse(kind: type[S], table: object, where: str = "") -> S:
     prefix = f"{where}." if where else ""
     for key in table:
         if key not in hints:
-            raise InputError(f"unknown setting {prefix}{key}{suggestion(key, {hint: prefix + hint for hint in hints})}")
+            dotted = {hint: prefix + hint for hint in hints}
+            raise InputError(f"unknown setting {prefix}{key}{suggestion(key, hints, dotted)}")
     for name, parameter in inspect.signature(kind).parameters.items():
         if parameter.default is parameter.empty and name not in table:
             raise InputError(f"the setting {prefix}{name} is missing")

@@ -1,6 +1,7 @@
 """The command line: a thin wrapper, in which each module adds its commands with `register`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -13,8 +14,7 @@ from audio_pipeline.errors import DiskFull, PipelineError
 _MODULES = (runs, score, convert)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit status: 0 all done, 1 some recording failed, 2 bad usage or input, 130 interrupted."""
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="audio-pipeline",
         description="Who said what and when in recorded conversation, how good that is, and how speakers take turns.",
@@ -23,7 +23,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _MODULES:
         module.register(commands)
-    args = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 all done, 1 some recording failed, 2 bad usage or input, 130 interrupted."""
+    args = make_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be text
     log, handler = logging.getLogger("audio_pipeline"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -32,6 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except PipelineError as error:
         print(f"audio-pipeline: {error}", file=sys.stderr)
         return 1 if isinstance(error, DiskFull) else 2
+    except MemoryError:
+        print("audio-pipeline: out of memory: close other programs, or give fewer files at once", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("\naudio-pipeline: interrupted. Finished work is kept: run the same command to go on", file=sys.stderr)
         return 130

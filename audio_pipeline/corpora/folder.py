@@ -12,7 +12,7 @@ from pathlib import Path
 from audio_pipeline import audio, formats
 from audio_pipeline.corpora.corpus import Source
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import WRITTEN
+from audio_pipeline.files import digest_bytes, digest_file, written
 from audio_pipeline.formats.source import NotATranscript
 from audio_pipeline.values import Recording, Transcript
 
@@ -23,6 +23,7 @@ Spans = tuple[tuple[float, float], ...]
 _ANNOTATIONS = (*formats.SUFFIXES, ".uem")
 _OF_MANY = (".stm", ".ctm", ".rttm", ".uem")  # one such file may cover every recording in its folder
 _GENERAL = (".txt", ".json", ".csv", ".tsv")  # as likely to be notes as a transcript
+_TRANSCRIPT = "transcript.json"  # in a run's results
 _NOT_RECORDINGS = ("readme", "license", "licence")
 
 
@@ -38,17 +39,17 @@ def demo_sources(paths: list[Path], out: Path) -> list[Source]:
 
 def audio_sources(paths: list[Path], out: Path) -> list[Source]:
     """A recording for each audio file. A file that is named is tried as audio whatever its suffix."""
-    named = set(paths)
+    named, neighbours = set(paths), cache(_Folder)
     files = [
         file
-        for file in _files(paths, out, results=False)
-        if _suffix(file) in audio.SUFFIXES or (file in named and _suffix(file) not in _ANNOTATIONS)
+        for file in _files(paths)
+        if (_suffix(file) in audio.SUFFIXES and file.name not in neighbours(file.parent).results)
+        or (file in named and _suffix(file) not in _ANNOTATIONS)
     ]
     if not files:
         where = ", ".join(map(str, paths))
         raise InputError(f"there is no audio or video file in {where}; for transcripts alone, use `analyze`")
-    base, neighbours = _base(paths), cache(_Folder)
-    sources = []
+    base, sources = _base(paths), []
     for file in files:
         beside = neighbours(file.parent).annotations(file)
         read = partial(_with_reference, file, beside, neighbours(file.parent))
@@ -58,30 +59,29 @@ def audio_sources(paths: list[Path], out: Path) -> list[Source]:
 
 def transcript_sources(paths: list[Path], out: Path) -> list[Source]:
     """A recording for each transcript. Files with one stem in one folder are accounts of the same recordings."""
-    named = set(paths)
+    named, neighbours, own = set(paths), cache(_Folder), (out / "recordings").resolve()
     groups: dict[Path, list[Path]] = {}
-    for file in _files(paths, out, results=True):
-        if file in named and _suffix(file) not in audio.SUFFIXES:
-            groups.setdefault(file.with_suffix(""), []).append(file)
-        elif (file.parent / WRITTEN).exists():  # of a run's results, only the transcript itself
-            if file.name == "transcript.json":
-                groups[file.with_suffix("")] = [file]
-        elif _suffix(file) in formats.SUFFIXES and file.stem.lower() not in _NOT_RECORDINGS:
+    for file in _files(paths):
+        if file in named:
+            wanted = _suffix(file) not in audio.SUFFIXES
+        elif file.name in neighbours(file.parent).results:  # of another run's, the transcript itself
+            wanted = file.name == _TRANSCRIPT and file.parent.parent.resolve() != own
+        else:
+            wanted = _suffix(file) in formats.SUFFIXES and file.stem.lower() not in _NOT_RECORDINGS
+        if wanted:
             groups.setdefault(file.with_suffix(""), []).append(file)
     if not groups:
         raise InputError(f"there is no transcript ({', '.join(formats.SUFFIXES)}) in {', '.join(map(str, paths))}")
-    base, neighbours = _base(paths), cache(_Folder)
-    sources = []
+    base, sources = _base(paths), []
     for stem, files in groups.items():
         folder = neighbours(stem.parent)
-        sound = folder.audio(stem.name)
-        if stem.name == "transcript" and (stem.parent / WRITTEN).exists():
-            files += folder.by_stem.get("diarization", [])
-            sound = folder.audio("audio")
-        # A file of many recordings may name any audio in its folder.
-        possible = sound or (folder.unclaimed_audio if _suffix(files[0]) in (*_OF_MANY, ".json") else ())
+        sound = folder.audio(stem.name) or folder.playable
+        if files[0].name == _TRANSCRIPT:
+            files += folder.diarization
         read = partial(_with_audio, files, sound, folder, named=files[0] in named)
-        sources.append(Source(files[0].relative_to(base).as_posix(), (*files, *possible), read))
+        # A transcript's own recording id may name any audio in its folder.
+        options = [files[0] in named, folder.audio_names]
+        sources.append(Source(files[0].relative_to(base).as_posix(), (*files, *sound), read, options))
     return sources
 
 
@@ -93,10 +93,10 @@ def _base(paths: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
 
 
-def _files(paths: Sequence[Path], out: Path, *, results: bool) -> list[Path]:
-    """Named files, and those in named folders. Hidden ones and `out`'s are left out; other runs' unless `results`."""
+def _files(paths: Sequence[Path]) -> list[Path]:
+    """Named files, and those in named folders that are not hidden."""
     files: list[Path] = []
-    seen = {(out / "recordings").resolve()} if (out / WRITTEN).exists() and results else set()
+    seen: set[Path] = set()
     for path in paths:
         if not path.exists() and not path.is_symlink():
             raise InputError(f"{path} does not exist")
@@ -110,19 +110,22 @@ def _files(paths: Sequence[Path], out: Path, *, results: bool) -> list[Path]:
                 continue
             seen.add(here.resolve())
             folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-            if results or not (WRITTEN in names and here.parent.name == "recordings"):
-                files += [here / name for name in sorted(names) if not name.startswith(".")]
+            files += [here / name for name in sorted(names) if not name.startswith(".")]
     # A pipe or a device would block for ever. A broken link stays, to be reported.
     return [file for file in dict.fromkeys(files) if file.is_file() or not file.exists()]
 
 
 class _Folder:
-    """One folder's files, listed once."""
+    """One folder's files, listed once. What a run wrote there is never taken for a reference or a recording."""
 
     def __init__(self, path: Path) -> None:
+        self.path, self.results = path, written(path)
+        if (path / ".store").is_dir():
+            self.results["run.json"] = []
         self.by_stem: dict[str, list[Path]] = {}
         for file in sorted(path.iterdir()):
-            if not file.name.startswith(".") and _suffix(file) in (*audio.SUFFIXES, *_ANNOTATIONS) and file.is_file():
+            is_input = not file.name.startswith(".") and file.name not in self.results
+            if is_input and _suffix(file) in (*audio.SUFFIXES, *_ANNOTATIONS) and file.is_file():
                 self.by_stem.setdefault(file.stem, []).append(file)
 
     def audio(self, stem: str) -> tuple[Path, ...]:
@@ -134,8 +137,21 @@ class _Folder:
         return own + [file for file in shared if _suffix(file) not in map(_suffix, own)]
 
     @cached_property
-    def unclaimed_audio(self) -> tuple[Path, ...]:
-        return tuple(files[0] for files in self.by_stem.values() if all(_suffix(f) in audio.SUFFIXES for f in files))
+    def audio_names(self) -> str:
+        return digest_bytes(b"/".join(os.fsencode(file) for stem in self.by_stem for file in self.audio(stem)))
+
+    @property
+    def playable(self) -> tuple[Path, ...]:
+        """The audio that a run left beside its page."""
+        files = (self.path / name for name in self.results)
+        return tuple(file for file in files if _suffix(file) in audio.SUFFIXES and file.exists())[:1]
+
+    @property
+    def diarization(self) -> list[Path]:
+        """The RTTM that a run wrote, unless the transcript has since been edited and may name other speakers."""
+        rttm = self.path / "diarization.rttm"
+        both = rttm.name in self.results and rttm.exists()
+        return [rttm] if both and digest_file(self.path / _TRANSCRIPT) in self.results.get(_TRANSCRIPT, ()) else []
 
     @cached_property
     def shared(self) -> dict[str, dict[Path, Transcript | Spans]]:
@@ -196,10 +212,15 @@ def _with_audio(files: Sequence[Path], sound: tuple[Path, ...], folder: _Folder,
     contents = []
     for file in _in_order(files):
         try:
-            contents.append(formats.read(file))
+            content = formats.read(file)
         except NotATranscript:
             if named:
                 raise
+            continue
+        if named or sound or _suffix(file) not in _GENERAL or any(any(one.speakers) for one in content):
+            contents.append(content)
+        else:
+            log.warning("skipped: %s names no speakers; to analyse it, give its own path", file)
     if contents and all(len(content) == 1 for content in contents):
         transcript = formats.merge(content[0] for content in contents)
         yield Recording(transcript.recording, sound or folder.audio(transcript.recording), transcript)

@@ -1,6 +1,5 @@
 """The CSV that says, per recording, how many speakers there are, who each is, and which split it is in."""
 
-import json
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from audio_pipeline.errors import InputError, suggestion
-from audio_pipeline.files import WRITTEN
+from audio_pipeline.files import written
 from audio_pipeline.formats.table import MissingColumns, Row, read_table
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ def read_metadata(path: Path) -> dict[str, About]:
 
 def find_metadata(folder: Path) -> Path | None:
     """The one table directly in `folder` that has these columns and is neither a transcript nor a run's result."""
-    results = json.loads((folder / WRITTEN).read_bytes()) if (folder / WRITTEN).exists() else {}
+    results = written(folder)
     stems = Counter(path.stem for path in folder.iterdir())
     tables = [
         path

@@ -1,7 +1,6 @@
 """Carrying out a recipe. `run`, `analyze` and `recipe` all come here."""
 
 import os
-import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -22,7 +21,7 @@ from audio_pipeline.runner.publish import from_bytes, outputs, publish, publish_
 from audio_pipeline.runner.recipe import Recipe
 from audio_pipeline.runner.run import Run
 from audio_pipeline.runner.steps import Failure, Stage
-from audio_pipeline.runner.store import FORMAT, Store, json_bytes, read_json
+from audio_pipeline.runner.store import FORMAT, Store, json_bytes, machine, read_json
 from audio_pipeline.runner.work import Event, Task, Wave, is_disk_error, name_of
 
 _MANY_NOTES = 20
@@ -124,6 +123,7 @@ def _run_wave(wave: Wave, pool: Pool) -> None:
     tasks: Sequence[Task] = run.jobs if wave.stages else [None]
     due = {name_of(task): task for task in tasks if wave.next_step(task)}
     left = {name: wave.weight(task) for name, task in due.items()}
+    heavy = {name for name, task in due.items() if wave.is_heavy(task)}
     progress, saved = Progress(len(due), sum(left.values())), 0.0
     for event in pool.run(wave, list(due.values())) if due else ():
         name, task = event.recording, due[event.recording]
@@ -140,7 +140,7 @@ def _run_wave(wave: Wave, pool: Pool) -> None:
         lacking = wave.next_step(task)
         progress.end(left[name], failed=lacking is not None)
         if lacking is None:
-            progress.tell(f"{name or wave.names[0]}: done")
+            progress.tell(f"{name or wave.names[0]}: done", always=name in heavy)
             continue
         failure = Failure(name, lacking, event.cause or "its result is not in the store")
         log.error("%s", failure)
@@ -174,7 +174,7 @@ def _finish(run: Run) -> Outcome:
 
 def _save(run: Run, state: str) -> dict[str, Any]:
     described = summary.describe(run)
-    execution = {"state": state, "host": socket.gethostname(), "pid": os.getpid(), "seconds": summary.seconds(run)}
+    execution = {"state": state, "host": machine(), "pid": os.getpid(), "seconds": summary.seconds(run)}
     run.store.write_json(run.store.out / "run.json", described | {"execution": execution})
     return described
 

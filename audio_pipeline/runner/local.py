@@ -18,6 +18,7 @@ from audio_pipeline.runner.work import Event, Task, Wave, name_of
 
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
+_LIGHT_WORKER = 2**30  # bytes
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,22 @@ class Seat:
     """A worker's part of the machine."""
 
     cores: tuple[int, ...] | None = None  # None for all
+    threads: int | None = None
     gpu: str | None = None  # as CUDA_VISIBLE_DEVICES names it
 
 
-def seats(count: int, cores: Sequence[int], gpus: Sequence[str]) -> list[Seat]:
-    """Share out cores and GPUs. There are never more workers than cores.
+def seats(count: int, cores: Sequence[int], threads: int, gpus: Sequence[str]) -> list[Seat]:
+    """Share out cores, threads and GPUs. There are never more workers than cores.
 
-    >>> seats(2, range(5), ["0", "1"])
-    [Seat(cores=(0, 1), gpu='0'), Seat(cores=(2, 3, 4), gpu='1')]
+    >>> seats(2, range(5), 5, ["0", "1"])
+    [Seat(cores=(0, 1), threads=2, gpu='0'), Seat(cores=(2, 3, 4), threads=2, gpu='1')]
     """
     count = min(count, len(cores))
     if count == 1:
         return [Seat()]
     shares = [tuple(cores[len(cores) * n // count : len(cores) * (n + 1) // count]) for n in range(count)]
-    return [Seat(share, gpus[n % len(gpus)] if gpus else None) for n, share in enumerate(shares)]
+    each = max(threads // count, 1)
+    return [Seat(share, each, gpus[n % len(gpus)] if gpus else None) for n, share in enumerate(shares)]
 
 
 def _gpus(run: Run) -> list[str]:
@@ -55,8 +58,8 @@ def _gpus(run: Run) -> list[str]:
 class _Worker:
     def __init__(self, seat: Seat, inbox: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        if seat.cores:
-            environment |= dict.fromkeys(_THREADS, str(len(seat.cores)))
+        if seat.threads:
+            environment |= dict.fromkeys(_THREADS, str(seat.threads))
         if seat.gpu:
             environment["CUDA_VISIBLE_DEVICES"] = seat.gpu
         pinned = map(str, seat.cores or ()) if hasattr(os, "sched_setaffinity") else ()
@@ -114,7 +117,21 @@ class LocalPool:
 
     def run(self, wave: Wave, tasks: Sequence[Task]) -> Iterator[Event]:
         """Yield events until every task has ended in one that is not `start`."""
-        free = self._seats(wave, tasks)
+        heavy = [task for task in tasks if wave.is_heavy(task)]
+        light = [task for task in tasks if not wave.is_heavy(task)]
+        # Models spread over the cores by themselves. Plain Python needs a process per core to do so.
+        worth = int(sum(map(wave.weight, light)) / _WORTH_A_WORKER)
+        if light:
+            yield from self._share_out(wave, light, worth and min(worth, _room()), [])
+        if heavy:
+            gpus = _gpus(wave.run) if len(heavy) > 1 else []
+            yield from self._share_out(wave, heavy, len(gpus), gpus)
+
+    def _share_out(self, wave: Wave, tasks: Sequence[Task], wanted: int, gpus: Sequence[str]) -> Iterator[Event]:
+        count = wave.run.recipe.workers or min(wanted, usable_cores()) or 1
+        free = seats(min(count, len(tasks)), allowed_cores(), usable_cores(), gpus)
+        for seat in [seat for seat in self._workers if seat not in free]:
+            self._workers.pop(seat).stop()
         # Longest first keeps the last worker from finishing alone; one worker goes in the order that users expect.
         waiting = deque(sorted(tasks, key=wave.weight, reverse=True) if len(free) > 1 else tasks)
         busy: set[_Worker] = set()
@@ -145,17 +162,12 @@ class LocalPool:
             if event:
                 yield event
 
-    def _seats(self, wave: Wave, tasks: Sequence[Task]) -> list[Seat]:
-        run = wave.run
-        heavy = any(stage.name in run.models for task in tasks for stage in wave.left(task))
-        gpus = _gpus(run) if heavy and len(tasks) > 1 else []
-        # Models spread over the cores by themselves. Plain Python needs a process per core to do so.
-        wanted = len(gpus) if heavy else int(sum(map(wave.weight, tasks)) / _WORTH_A_WORKER)
-        count = run.recipe.workers or min(wanted, usable_cores()) or 1
-        chosen = seats(min(count, len(tasks)), allowed_cores(), gpus)
-        for seat in [seat for seat in self._workers if seat not in chosen]:
-            self._workers.pop(seat).stop()
-        return chosen
+
+def _room() -> int:
+    """How many workers without a model the free memory holds."""
+    import psutil
+
+    return int(psutil.virtual_memory().available // _LIGHT_WORKER)
 
 
 def _death(status: int) -> str:

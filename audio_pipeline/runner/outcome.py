@@ -25,7 +25,7 @@ class Outcome:
 
     def transcript(self, recording: str) -> Transcript:
         if recording not in self._jobs:
-            raise InputError(f"there is no transcript of {recording}{suggestion(recording, self._jobs)}")
+            raise InputError(f"there is no transcript of {recording}{suggestion(recording, self.recordings)}")
         return self._jobs[recording].transcript()
 
     def __str__(self) -> str:

@@ -16,9 +16,11 @@ from typing import Any
 from audio_pipeline import __version__
 from audio_pipeline.corpora import READERS_VERSION, Source
 from audio_pipeline.errors import InputError
+from audio_pipeline.files import digest_bytes, digest_file, read_json
+from audio_pipeline.formats.source import collector_paused
 from audio_pipeline.runner.progress import counted
 from audio_pipeline.runner.steps import Failure, Job, Outline
-from audio_pipeline.runner.store import Store, digest, digest_bytes, digest_file, read_json, transcript_bytes
+from audio_pipeline.runner.store import Store, digest, transcript_bytes
 from audio_pipeline.values import Recording
 
 _LONGEST_ID = 200  # bytes; file systems allow 255
@@ -30,7 +32,8 @@ def prepare(
     """The jobs, sorted by id, and the sources that could not be read. `language` and `speakers` fill in unknowns."""
     jobs, alone, failures = [], [], []
     for source in counted(sources, "reading"):
-        entries, cause = _entries(source, store)
+        with collector_paused():
+            entries, cause = _entries(source, store)
         for entry in entries:
             job = _job(entry, store)
             job.origin = source.name
@@ -58,9 +61,13 @@ def _entries(source: Source, store: Store) -> tuple[list[dict[str, Any]], str | 
             recordings.append(recording)  # those read before an error are kept
     except (InputError, OSError) as error:
         cause = str(error)
-    entries = [_entry(recording, store) for recording in recordings]
+    except MemoryError:
+        cause = f"there is too little memory to read {source.name}"
+    references: dict[str, bytes] = {}
+    entries = [_entry(recording, references) for recording in recordings]
+    store.write({path: content for key, content in references.items() if not (path := store.reference(key)).exists()})
     if cause is None:
-        store.write(memo, json.dumps(entries).encode())
+        store.write({memo: json.dumps(entries).encode()}, durable=False)
     return entries, cause
 
 
@@ -73,14 +80,15 @@ def _signature(path: Path) -> list[object]:
     return [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _entry(recording: Recording, store: Store) -> dict[str, Any]:
+def _entry(recording: Recording, references: dict[str, bytes]) -> dict[str, Any]:
+    """A recording as JSON-like values. Its reference is added to `references`, by key."""
     entry = {name: value for name, value in vars(recording).items() if name != "reference"}
     entry["audio"] = [str(path) for path in recording.audio]
     if recording.reference is not None:
         content = transcript_bytes(recording.reference)
         entry["reference_key"] = key = digest_bytes(content)
         entry["reference_outline"] = vars(Outline.of(recording.reference))
-        store.write(store.root / "references" / f"{key}.json", content)
+        references[key] = content
     return entry
 
 
@@ -105,7 +113,7 @@ def save_jobs(jobs: Sequence[Job], store: Store) -> None:
         }
         for job in jobs
     ]
-    store.write(store.root / "jobs.json", json.dumps(entries).encode())
+    store.write({store.root / "jobs.json": json.dumps(entries).encode()})
 
 
 def load_jobs(store: Store) -> list[Job]:
@@ -133,7 +141,7 @@ def _identify(path: Path, store: Store) -> Any:
         known = {"content": digest_file(path), "duration": 0.0}
         with suppress(InputError):  # decoding will say what is wrong
             known["duration"] = probe_duration(path)
-        store.write_json(memo, known)
+        store.write({memo: json.dumps(known).encode()}, durable=False)
     return known
 
 

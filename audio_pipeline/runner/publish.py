@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from audio_pipeline.audio import SUFFIXES
-from audio_pipeline.files import WRITTEN
+from audio_pipeline.files import WRITTEN, digest_bytes, digest_file
+from audio_pipeline.files import written as written_in
 from audio_pipeline.runner.steps import Job
-from audio_pipeline.runner.store import Result, Store, digest_bytes, digest_file, read_json
+from audio_pipeline.runner.store import Result, Store
 
 PLAYABLE = "playable"  # the stage that makes the reports' audio
 
@@ -36,7 +37,7 @@ def publish(store: Store, folder: Path, files: Files) -> list[str]:
     The folder's list of what we have written is saved before the files are, and holds a file's old digest until the
     new file is in place. So a kill at any moment never makes one of our files look edited.
     """
-    written: dict[str, list[str]] = read_json(folder / WRITTEN) or {}
+    written = written_in(folder)
     due = {name: file for name, file in files.items() if written.get(name) != [file[0]] or not (folder / name).exists()}
     if not due:
         return []
@@ -63,8 +64,7 @@ def publish(store: Store, folder: Path, files: Files) -> list[str]:
         if not _is_foreign(folder / name, written[name]):
             (folder / name).unlink(missing_ok=True)
             del written[name]
-    for name, (_, content) in copies.items():
-        store.write(folder / name, content)
+    store.write({folder / name: content for name, (_, content) in copies.items()})
     settled = {name: [file[0]] for name, file in copies.items()}
     if stale or settled != both:
         store.write_json(folder / WRITTEN, written | settled)
@@ -77,7 +77,7 @@ def withdraw_audio(store: Store) -> None:
     for path in store.root.glob("decode/*/*.flac"):
         path.unlink(missing_ok=True)
     for listing in store.out.glob(f"recordings/*/{WRITTEN}"):
-        for name, ours in (read_json(listing) or {}).items():
+        for name, ours in written_in(listing.parent).items():
             if Path(name).suffix in SUFFIXES and not _is_foreign(listing.parent / name, ours):
                 (listing.parent / name).unlink(missing_ok=True)
 

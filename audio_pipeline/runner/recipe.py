@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from audio_pipeline.errors import InputError, suggestion
 from audio_pipeline.files import read_shipped_toml
@@ -42,7 +42,7 @@ class Recipe:
     also: tuple[str, ...] = ()  # other corpora whose annotations are downloaded for the experiments
     metadata: str | None = None  # a CSV of speakers, people, roles and splits
     recordings: tuple[str, ...] = ()  # ids or shell patterns; empty for all
-    splits: tuple[str, ...] = ()
+    splits: tuple[Literal["train", "dev", "test"], ...] = ()
     language: str | None = None
     speakers: int | None = None
     channels_are_speakers: bool = False
@@ -52,7 +52,7 @@ class Recipe:
     skip: tuple[str, ...] = ()
     device: str = "auto"
     workers: int | None = None
-    cluster: str | None = None
+    cluster: Literal["slurm"] | None = None
     slurm: Mapping[str, Resources] = field(default_factory=dict)  # by step, and under "" for all of them
     tables: Mapping[str, Any] = field(default_factory=dict)  # each step's settings
 
@@ -116,8 +116,6 @@ def make_recipe(table: Mapping[str, Any], overrides: Mapping[str, object] | None
     for name, count in (("speakers", recipe.speakers), ("workers", recipe.workers)):
         if count is not None and count < 1:
             raise InputError(f"{name} must be at least 1, not {count}")
-    if recipe.cluster not in (None, "slurm"):
-        raise InputError(f'cluster can only be "slurm", not {recipe.cluster!r}')
     return recipe
 
 
@@ -128,7 +126,7 @@ def _check_keys(table: Mapping[str, Any]) -> None:
     homes = {key: f"{step}.{key}" for step, keys in own.items() for key in keys} | {key: key for key in top}
     for key, value in table.items():
         if key not in top:
-            raise InputError(f"unknown setting {key}{suggestion(key, homes)}")
+            raise InputError(f"unknown setting {key}{suggestion(key, homes, homes)}")
         for inner in value if key in own and isinstance(value, dict) else ():
             if inner not in own[key] and inner in homes:
                 place = "" if "." in homes[inner] else ", above the first table"
@@ -141,4 +139,8 @@ def _resources(table: object) -> dict[str, Resources]:
     steps = {name: value for name, value in table.items() if isinstance(value, dict)}
     shared = {name: value for name, value in table.items() if name not in steps}
     resources = {"": parse(Resources, shared, "slurm")}
-    return resources | {name: parse(Resources, shared | own, f"slurm.{name}") for name, own in steps.items()}
+    resources |= {name: parse(Resources, shared | own, f"slurm.{name}") for name, own in steps.items()}
+    for key, value in (item for own in resources.values() for item in vars(own).items()):
+        if isinstance(value, int | float) and value < 0:
+            raise InputError(f"slurm.{key} must be positive, not {value}")
+    return resources

@@ -8,6 +8,7 @@ from audio_pipeline import formats, scoring
 from audio_pipeline.formats.table import write_table
 from audio_pipeline.runner.steps import Job, NoSettings, Setup, Stage
 from audio_pipeline.runner.store import Facts
+from audio_pipeline.scoring.recording import check_options
 from audio_pipeline.values import Transcript
 
 _WORD_COLUMNS = ("recording", "utterance", "speaker", "start", "end", "word", "first_pass")
@@ -46,6 +47,9 @@ class ScoreSettings:
     collar: float = 0.0
     skip_overlap: bool = False
     normalize: scoring.Normalization = "basic"
+
+    def __post_init__(self) -> None:
+        check_options(self.collar, self.normalize, None)
 
 
 def scored_spans(job: Job) -> Sequence[tuple[float, float]] | None:

@@ -99,7 +99,7 @@ class Job:
     def reference(self) -> Transcript | None:
         """Load the reference."""
         key = self.reference_key
-        return None if key is None else read_transcript(self.store.root / "references" / f"{key}.json", self.id)
+        return None if key is None else read_transcript(self.store.reference(key), self.id)
 
     def transcript(self, stage: str | None = None) -> Transcript:
         """Load the latest transcript that a stage made, or else the reference; or the one that `stage` made."""
@@ -130,8 +130,7 @@ class Job:
             with self.store.partial() as partial:
                 partial.mkdir()
                 decode(self.audio, partial, channels=bool(channels))
-                for path in partial.iterdir():
-                    self.store.write(folder / path.name, path)
+                self.store.write({folder / path.name: path for path in partial.iterdir()})
         return Decoded(folder / facts["mix"], channels, facts["duration"], tuple(facts["notes"]))
 
     @property
@@ -211,6 +210,7 @@ class Step(Generic[S]):
     # Finds the models before any work, without loading them. A key that is also a setting left at None records
     # an automatic choice, which a resumed run gets back as that setting.
     models: Callable[[S, "Run"], Mapping[str, Model]] | None = None
+    light: bool = False  # its models are small and need no torch, so every core may have a worker of its own
 
 
 @dataclass(frozen=True, kw_only=True)

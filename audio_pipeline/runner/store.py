@@ -5,7 +5,6 @@ locks: two writers of one result make the same thing, and the second to finish d
 """
 
 import errno
-import hashlib
 import json
 import math
 import os
@@ -13,13 +12,17 @@ import shutil
 import socket
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from audio_pipeline.errors import InputError
+from audio_pipeline.files import digest_bytes, digest_file
+from audio_pipeline.files import read_json as read_json
 from audio_pipeline.values import UNTIMED, Segment, Transcript, Word
 
 FORMAT = 1  # of the store, run.json and scores.json
@@ -28,20 +31,12 @@ Facts = Mapping[str, Any]
 _RESULT = "result.json"
 _ABANDONED = 14 * 24 * 3600  # seconds after which another machine's partial work is given up for dead
 _NEARLY_FULL = 64 * 1024  # bytes
+_FLUSHERS = 16
 
 
 def digest(*parts: object) -> str:
     """A key for JSON-like values."""
     return digest_bytes(json.dumps(parts, sort_keys=True).encode())
-
-
-def digest_bytes(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
-
-
-def digest_file(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,9 @@ class Store:
     def root(self) -> Path:
         return self.out / ".store"
 
+    def reference(self, key: str) -> Path:
+        return self.root / "references" / f"{key}.json"
+
     def find(self, step: str, key: str) -> Result | None:
         folder = self.out.joinpath(".store", step, key)
         kept = read_json(folder / _RESULT)
@@ -80,8 +78,7 @@ class Store:
         paths = sorted(path for path in partial.rglob("*") if path.is_file())
         files = {path.relative_to(partial).as_posix(): digest_file(path) for path in paths}
         (partial / _RESULT).write_text(json.dumps({"facts": facts, "files": files, "seconds": seconds}))
-        for path in [*paths, partial / _RESULT]:
-            _flush(path)
+        _flush([*paths, partial / _RESULT])
         folder = self.root / step / key
         folder.parent.mkdir(exist_ok=True)
         if folder.exists() and self.find(step, key) is None:  # damaged from outside
@@ -98,26 +95,33 @@ class Store:
     @contextmanager
     def partial(self) -> Iterator[Path]:
         """An unused path to build a file or folder at. Whatever is still there afterwards is removed."""
-        path = self.root / "partial" / f"{socket.gethostname()}@{os.getpid()}@{uuid.uuid4().hex[:12]}"
+        path = self.root / "partial" / f"{machine()}@{os.getpid()}@{uuid.uuid4().hex[:12]}"
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield path
         finally:
             _remove(path)
 
-    def write(self, path: Path, content: bytes | Path) -> None:
-        """Put bytes, or a copy of a file, at `path` in one step. Even a kill leaves nothing beside `path`."""
-        with self.partial() as partial:
-            if isinstance(content, Path):
-                shutil.copyfile(content, partial)
-            else:
-                partial.write_bytes(content)
-            _flush(partial)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.replace(path)
+    def write(self, files: Mapping[Path, bytes | Path], *, durable: bool = True) -> None:
+        """Put bytes, or a copy of a file, at each path in one step. Even a kill leaves nothing beside a path.
+
+        What can be made again if a power cut damages it need not be `durable`, which waits for the disk.
+        """
+        with ExitStack() as stack:
+            partials = {path: stack.enter_context(self.partial()) for path in files}
+            for path, content in files.items():
+                if isinstance(content, Path):
+                    shutil.copyfile(content, partials[path])
+                else:
+                    partials[path].write_bytes(content)
+            if durable:
+                _flush(partials.values())
+            for path, partial in partials.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial.replace(path)
 
     def write_json(self, path: Path, value: object) -> None:
-        self.write(path, json_bytes(value))
+        self.write({path: json_bytes(value)})
 
     def sweep(self) -> None:
         """Remove the partial work of processes that have died."""
@@ -134,9 +138,16 @@ class Store:
         return usage.total > 0 and usage.free < _NEARLY_FULL  # some network mounts report no size at all
 
 
+@cache
+def machine() -> str:
+    """Where a process id means something. Containers may share a host's name, but number their own processes."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()}-{namespace.stat().st_ino}" if namespace.exists() else socket.gethostname()
+
+
 def is_alive(host: str, pid: int, *, since: float) -> bool:
     """Whether a process may still be running. On another machine, only long silence says that it is not."""
-    if host != socket.gethostname():
+    if host != machine():
         return time.time() - since < _ABANDONED
     import psutil
 
@@ -148,14 +159,6 @@ def is_alive(host: str, pid: int, *, since: float) -> bool:
 
 def json_bytes(value: object) -> bytes:
     return (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-
-
-def read_json(path: Path) -> Any:
-    """The content of one of our own JSON files, or None where it is missing or damaged."""
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
 
 
 def transcript_bytes(transcript: Transcript) -> bytes:
@@ -187,10 +190,15 @@ def read_transcript(path: Path, recording: str) -> Transcript:
     return Transcript(recording, words, segments, kept["timing"], kept["language"])
 
 
-def _flush(path: Path) -> None:
+def _flush(paths: Collection[Path]) -> None:
     """A rename can outlive a power cut that the file's content does not; and NFS reports a full disk only now."""
-    with path.open("rb+") as stream:
-        os.fsync(stream.fileno())
+
+    def flush(path: Path) -> None:
+        with path.open("rb+") as stream:
+            os.fsync(stream.fileno())
+
+    with ThreadPoolExecutor(_FLUSHERS) as pool:  # together, they wait for the disk once
+        list((pool.map if len(paths) > 1 else map)(flush, paths))
 
 
 def _remove(path: Path) -> None:

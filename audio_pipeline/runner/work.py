@@ -81,6 +81,10 @@ class Wave:
             return 1.0
         return sum(stage.cost for stage in self.left(task, start)) * max(task.duration, 1.0) / 3600 + _OVERHEAD
 
+    def is_heavy(self, task: Task) -> bool:
+        """Whether a large model may still have to be loaded."""
+        return any(stage.name in self.run.models and not stage.light for stage in self.left(task))
+
     def is_slow(self, task: Task, step: str) -> bool:
         """Whether users should hear that this step has begun."""
         return step in self.run.models and (task is None or bool(task.audio))
@@ -139,5 +143,5 @@ def _failure(error: Exception, recording: str | None, step: str, store: Store) -
     if isinstance(error, PipelineError):
         return Event("failed", recording, step, str(error))
     log = store.root / "logs" / f"{step}-{recording or 'corpus'}.txt"
-    store.write(log, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
+    store.write({log: "".join(traceback.format_exception(error)).encode(errors="backslashreplace")})
     return Event("failed", recording, step, f"{type(error).__name__}: {error} (traceback in {log})")

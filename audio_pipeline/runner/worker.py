@@ -3,6 +3,7 @@
 Models run here and never in the parent, so that a crash or the out-of-memory killer costs one recording.
 """
 
+import gc
 import os
 import pickle
 import queue
@@ -20,6 +21,8 @@ def main() -> None:
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+
+    gc.set_threshold(100_000)  # words hold no cycles, and the default searches them again and again
 
     from audio_pipeline.runner.work import Event, Wave, perform
 

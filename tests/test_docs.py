@@ -1,0 +1,83 @@
+"""The manual's examples. `console` and `pycon` blocks are run, beside the 30 s sample as talk.wav, .stm and .rttm.
+
+The commands of `sh` blocks need models or corpora, so they are only parsed.
+"""
+
+import doctest
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from audio_pipeline.cli import main, make_parser
+from audio_pipeline.runner.pipeline import STEPS
+from audio_pipeline.runner.recipe import make_recipe
+from audio_pipeline.settings import assignment
+from audio_pipeline.speech.models import package_file
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, *kinds):
+    return [(kind, text) for kind, text in BLOCK.findall(page.read_text(encoding="utf-8")) if kind in kinds]
+
+
+def arguments(line):
+    program, *words = shlex.split(line, comments=True) or [""]
+    return words if Path(program).name == "audio-pipeline" else None
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console", "pycon")], ids=lambda p: p.name)
+def test_examples_print_what_they_show(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for suffix in ("wav", "stm", "rttm"):
+        shutil.copy(package_file("pyannote", f"audio/sample/sample.{suffix}"), f"talk.{suffix}")
+    names = {}
+    for kind, text in blocks(page, "console", "pycon"):
+        if kind == "pycon":
+            example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner(optionflags=FLAGS).run(example, clear_globs=False).failed
+            names = example.globs
+            continue
+        for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text.replace("\\\n", ""), re.MULTILINE):
+            assert arguments(line), f"only audio-pipeline can be run: {line}"
+            assert main(arguments(line)) == 0
+            printed = capsys.readouterr().out
+            assert not shown or doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
+
+
+@each_page
+def test_commands_recipes_and_scripts_are_well_formed(page):
+    for kind, text in blocks(page, "sh", "toml", "python"):
+        if kind == "python":
+            compile(text, page.name, "exec")
+        elif kind == "toml" and "corpus" in (table := tomllib.loads(text)):
+            make_recipe(table)
+        for line in text.replace("\\\n", "").splitlines() if kind == "sh" else ():
+            if (words := arguments(re.split(r" [|>&]", line)[0])) and "--help" not in words:
+                parsed = make_parser().parse_args(words)
+                if words[0] in ("run", "recipe", "analyze"):
+                    make_recipe({}, dict(map(assignment, parsed.set)))
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text(encoding="utf-8"))):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_step_is_in_the_table_of_steps():
+    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("| step |")[2].partition("\n\n")[0]
+    assert [step.name for step in STEPS if f"`{step.name}`" not in table] == []
