@@ -70,10 +70,10 @@ def race(title: str, contenders: list[Contender], repeats: int) -> None:
             command = [sys.executable, "-c", LAUNCHER, *contender.command]
             done = subprocess.run(command, capture_output=True, text=True, check=True)
             runs[contender.name].append([contender.rate(done.stdout), *map(float, done.stderr.split())])
-    print(f"\n{title}\n\n| | rate | wall s | CPU s | peak MB | wall, times the first |\n|---|---|---|---|---|---|")
+    print(f"\n{title}\n\n| | rate | wall s | CPU s | peak MB | CPU, times the first |\n|---|---|---|---|---|---|")
     medians = {name: [statistics.median(column) for column in zip(*own, strict=True)] for name, own in runs.items()}
     for name, (rate, wall, cpu, memory) in medians.items():
-        ratio = wall / medians[contenders[0].name][1]
+        ratio = cpu / medians[contenders[0].name][2]
         print(f"| {name} | {rate:.4%} | {wall:.2f} | {cpu:.2f} | {memory:.0f} | {ratio:.1f} |", flush=True)
 
 

@@ -14,7 +14,8 @@ from audio_pipeline.values import Transcript, Word
 
 _NOBODY = "transcript"
 _KIND = re.compile(r"(?:(.*?)(?: - |[-_]))?(words?|phones?|phonemes?|syllables?|speech)|(words?|phones?)@(.*)", re.I)
-_SILENCES = frozenset({"<sil>", "<eps>", "<p:>", "sil", "sp"})
+_SILENCES = frozenset({"<sil>", "<eps>", "<p:>"})
+_ALIGNERS_SILENCES = _SILENCES | {"sil", "sp"}  # where no aligner has added phones, these may be broken-off words
 
 
 class Interval(NamedTuple):
@@ -77,15 +78,16 @@ def _owner_and_kind(name: str) -> tuple[str, str]:
 
 def from_tiers(tiers: Iterable[Tier]) -> list[Transcript]:
     owners: dict[str, dict[str, list[Entry]]] = {}
-    for tier in tiers:
-        owner, kind = _owner_and_kind(tier.name.strip())
+    named = [(tier, *_owner_and_kind(tier.name.strip())) for tier in tiers]
+    silences = _ALIGNERS_SILENCES if any(kind.startswith("phone") for _, _, kind in named) else _SILENCES
+    for tier, owner, kind in named:
         if kind not in ("utterance", "word", "speech"):
             continue
         owner = "" if owner.lower() in (_NOBODY, "utterance", "utterances", "text", "default") else owner
         speaker = tier.participant or re.sub(r" #\d+$", "", owner)
         entries = owners.setdefault(tier.participant + owner, {}).setdefault(kind, [])
         for start, end, text in sorted(tier.intervals):
-            if not (kind == "word" and text.strip() in _SILENCES):
+            if not (kind == "word" and text.strip() in silences):
                 own = "" if kind == "speech" and text == "speech" else text.strip()
                 entries.append(Entry("", "" if speaker == _NOBODY else speaker, start, end, own))
     by_word = all(

@@ -87,6 +87,12 @@ def test_a_spreadsheets_names_carry_down_and_may_be_mistyped(read):
     assert [who for who, _ in turns(transcript)] == ["Ana", "Ana", "Bo", "Ana", "Ana"]
 
 
+def test_sp_is_a_pause_only_in_an_aligners_tiers(read):
+    words = "tmin\ttier\ttext\ttmax\n0\twords\tsp\t1\n1\twords\tspin\t2\n"
+    assert turns(read("a.tsv", words)) == [("", "sp spin")]
+    assert turns(read("a.tsv", words + "1\tphones\ts\t1.1\n")) == [("", "spin")]
+
+
 def test_one_phrase_in_a_list_of_words_leaves_it_timed_by_the_word(read):
     rows = "".join(f"{n},{n + 1},{'New York' if n == 3 else 'word'}\n" for n in range(30))
     assert read("a.csv", "start,end,word\n" + rows).timing == "word"
