@@ -38,6 +38,8 @@ class Aligner:
         except ValueError as error:
             raise ModelError(f"{model.name} cannot be loaded as a wav2vec2 model") from error
         self._device, self._dtype = device, fast_dtype(device)
+        if device == "cpu":  # torch's fused attention does not use the CPU's bfloat16 instructions
+            network.set_attn_implementation("eager")
         self._network = network.to(self._dtype).eval()
         self._letters: dict[str, int] = metadata["dictionary"]
         self._blank = self._letters.get("<pad>", self._letters.get("[pad]", 0))

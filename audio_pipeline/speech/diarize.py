@@ -19,9 +19,11 @@ from audio_pipeline.speech.pyannote_models import is_pipeline, load_pyannote
 from audio_pipeline.speech.segmentation import LocalActivity, Segmenter
 from audio_pipeline.values import Segment, merge_segments, merge_spans
 
-_ONSET = 0.5
+_ONSET = 0.55
+_OVERLAP = 0.45
 _BRIDGE = 0.1  # seconds: a shorter silence is part of the talk
 _SHORTEST = 0.05
+_CLIP_VOTE = 1, 2  # a clip's own vector against all the windows' one vote: in overlap, and alone
 
 
 class Diarizer:
@@ -43,8 +45,8 @@ class Diarizer:
         power = file_power(decoded.mix)
         local = self._segment(decoded.mix, power)
         count = count_speakers(local, power)
-        clips = cut_clips(local, count)
-        if not clips.spans:
+        clips = cut_clips(local, count, power)
+        if not len(clips.frames):
             return ()
         fit = cluster(clips, self._embed(decoded.mix, clips.spans), speakers)
         return reconstruct(local, count, clips, fit)
@@ -67,7 +69,7 @@ class Diarizer:
 def count_speakers(local: LocalActivity, power: Samples) -> NDArray[np.int64]:
     """How many talk in each frame: the windows agree on that without agreeing on names."""
     ranked = local.average(np.sort(local.scores, axis=2))[: len(power)]
-    count: NDArray[np.int64] = (ranked > _ONSET).sum(axis=1)
+    count: NDArray[np.int64] = (ranked[:, -1] > _ONSET) * (1 + (ranked[:, :-1] > _OVERLAP).sum(axis=1))
     return count
 
 
@@ -76,14 +78,15 @@ def reconstruct(
 ) -> tuple[Segment, ...]:
     """Name each window's local speakers by the clips that they talk in, then let the windows vote on each frame."""
     speakers = fit.shape[1]
-    evidence = (clips.heard @ fit).reshape(len(local.starts), clips.slots, speakers)
+    evidence = (clips.heard @ fit).reshape(len(local.starts), -1, speakers)
     votes = np.zeros((local.starts[-1] + local.width, speakers), np.float32)
-    taper = np.hamming(local.width).astype(np.float32)[:, None]
     for start, scores, table in zip(local.starts, local.scores, evidence, strict=True):
         present = np.flatnonzero(table.any(axis=1))
         slots, names = linear_sum_assignment(table[present], maximize=True)
-        votes[start : start + local.width, names] += taper * scores[:, present[slots]]
-    votes = votes[: len(count)]
+        votes[start : start + local.width, names] += local.taper * scores[:, present[slots]]
+    votes = votes[: len(count)] / local.coverage[: len(count)]
+    for (first, last), alone, own in zip(clips.frames, clips.alone, fit, strict=True):
+        votes[first:last] += _CLIP_VOTE[int(alone)] * own
     rank = np.argsort(np.argsort(-votes, axis=1), axis=1)
     found = _segments(((rank < count[:, None]) & (votes > 0)).T, _BRIDGE, _SHORTEST)
     order = list(dict.fromkeys(row for _, _, row in found))

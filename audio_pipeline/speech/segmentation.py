@@ -1,6 +1,7 @@
 """pyannote's segmentation over sliding windows: who talks in each window, under names that hold only there."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +29,24 @@ class LocalActivity:
     def width(self) -> int:
         return int(self.scores.shape[1])
 
-    def average(self, values: "NDArray[np.floating] | NDArray[np.bool_]") -> Samples:
-        """(windows, frames, n) to (recording's frames, n). A window counts for less at its edges."""
-        taper = np.hamming(self.width).astype(np.float32)[:, None]
+    @cached_property
+    def taper(self) -> Samples:
+        """(frames, 1): a window counts for less at its edges."""
+        return np.hamming(self.width).astype(np.float32)[:, None]
+
+    @cached_property
+    def coverage(self) -> Samples:
+        """(recording's frames, 1): the tapers added up."""
+        return self._add(np.ones((len(self.starts), 1, 1), np.float16))
+
+    def average(self, values: NDArray[np.float16]) -> Samples:
+        """(windows, frames, n) to (recording's frames, n)."""
+        return self._add(values) / self.coverage
+
+    def _add(self, values: NDArray[np.float16]) -> Samples:
         total = np.zeros((self.starts[-1] + self.width, values.shape[2]), np.float32)
-        weight = np.zeros((len(total), 1), np.float32)
         for start, window in zip(self.starts, values, strict=True):
-            total[start : start + self.width] += taper * window
-            weight[start : start + self.width] += taper
-        total /= weight
+            total[start : start + self.width] += self.taper * window
         return total
 
 

@@ -1,0 +1,1 @@
+"""Measurements beside the peers. Each module runs with `python -m benchmarks.<name>`."""

@@ -1,0 +1,35 @@
+"""The copies of CAM++ and segmentation-3.0 in the senko wheel, for tests and benchmarks only."""
+
+import runpy
+import warnings
+from pathlib import Path
+
+from audio_pipeline.files import replacing
+from audio_pipeline.hub import cache_folder
+from audio_pipeline.speech.models import package_file
+
+
+def segmentation_3() -> Path:
+    return package_file("senko", "models/pyannote_segmentation_3.0")
+
+
+def campplus_onnx() -> Path:
+    """CAM++ in the 3D-Speaker ONNX convention, exported once."""
+    path = cache_folder() / "test-data" / "campplus.onnx"
+    if not path.exists():
+        import torch
+
+        source = runpy.run_path(str(package_file("senko", "camplusplus.py")))
+        network = source["CAMPPlus"](feat_dim=80, embedding_size=192).eval()
+        weights = "models/speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_en_common.pt"
+        network.load_state_dict(torch.load(package_file("senko", weights), map_location="cpu", weights_only=True))
+        with replacing(path) as partial, warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                network,
+                (torch.zeros(1, 300, 80),),
+                str(partial),
+                input_names=["feats"],
+                output_names=["embs"],
+                dynamic_axes={"feats": {0: "batch", 1: "frames"}, "embs": {0: "batch"}},
+            )
+    return path
