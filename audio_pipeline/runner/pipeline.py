@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from audio_pipeline.runner import reports, result_stages, speech_stages, styles, tables, turn_stages
+from audio_pipeline.runner import (
+    correct,
+    correction_training,
+    reports,
+    result_stages,
+    speech_stages,
+    styles,
+    tables,
+    turn_end,
+    turn_stages,
+)
 from audio_pipeline.runner.steps import Step
 
 # Each recording goes through a stretch of stages by itself. An experiment waits for every recording, and the stages
@@ -11,11 +21,18 @@ STEPS: tuple[Step[Any], ...] = (
     speech_stages.DECODE,
     speech_stages.DIARIZE,
     speech_stages.TRANSCRIBE,
+    correction_training.TIME_REFERENCE,
+    correction_training.TRAIN,
+    correction_training.TUNE,
+    correct.CORRECT,
     turn_stages.ALIGN,
     result_stages.EXPORT,
     result_stages.SCORE,
     turn_stages.PROSODY,
     turn_stages.TURNS,
+    turn_end.PREDICT,
+    turn_end.TRAIN,
+    turn_end.TURN_END,
     styles.STYLES,
     reports.PLAYABLE,
     reports.REPORT,

@@ -1,4 +1,4 @@
-"""The paper's method: an n-gram per side, Jensen-Shannon distances, nearest neighbours and scaling. And its smoothing."""
+"""The paper's method (an n-gram per side, Jensen-Shannon distances, nearest neighbours, scaling), and smoothing."""
 
 from collections.abc import Iterator
 

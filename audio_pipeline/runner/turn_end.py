@@ -1,0 +1,215 @@
+"""Turn-end prediction: training the network, its predictions for each recording's page, and the paper's study."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from audio_pipeline.errors import InputError, ModelError
+from audio_pipeline.formats.table import write_table
+from audio_pipeline.hub import Model, local_model
+from audio_pipeline.runner.steps import Experiment, Job, NoSettings, Setup, Stage
+from audio_pipeline.runner.store import Facts, json_bytes
+from audio_pipeline.runner.turn_stages import best_timed, prosody_of, uses_reference
+from audio_pipeline.turns.sentences import BACKCHANNELS
+from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
+from audio_pipeline.values import Transcript
+
+if TYPE_CHECKING:
+    from audio_pipeline.runner.run import Run
+    from audio_pipeline.turns.turn_end.model import TurnEndModel
+    from audio_pipeline.turns.turn_end.talk import Talk
+
+_VERSION = 1
+_COLUMNS = ("recording", "speaker", "start", "end", "word", "truth", "prediction", "probability")
+_NAMES = {
+    "one_rule": "One rule",
+    "tree": "A decision tree on all features",
+    "f0": "f0 only",
+    "intensity": "Intensity only",
+    "prosody": "Prosody only",
+    "syntax": "Syntax only",
+    "all": "All of the paper's features",
+    "without_prosody": "Our network without prosody",
+}
+
+
+@dataclass(frozen=True)
+class TurnEndSettings:
+    model: str | None = None  # a turn_end.npz from `train_turn_end`; None for the shipped one
+    prosody_model: str | None = None  # a turn_end_prosody.npz from this step; None for the shipped one
+    folds: int = 0  # 2 or more cross-validates the paper's classifiers and the prosody model, by recording
+    references: bool = True  # false scores on our own output even where there is a reference with word times
+
+    def __post_init__(self) -> None:
+        if self.folds < 0 or self.folds == 1:
+            raise InputError(f"turn_end.folds must be 0, or 2 or more, not {self.folds}")
+
+
+def _has_word_times(job: Job, references: bool = False) -> bool:
+    outline = job.reference_outline if uses_reference(job, references) else job.outline
+    return bool(outline and outline.words and outline.timing == "word" and outline.speakers > 1)
+
+
+def _models(run: "Run") -> dict[str, Model]:
+    settings, found = run.recipe.tables[TURN_END.name], {}
+    for role, given, shipped in (
+        ("network", settings.model, SHIPPED),
+        ("voice", settings.prosody_model, SHIPPED_VOICE),
+    ):
+        if not (path := Path(given).expanduser() if given else shipped).is_file():
+            raise ModelError(f"the turn-end model {path} is not a file")
+        found[role] = local_model(given or shipped.name, path)
+    return found
+
+
+def _load(network: Model, voice: Model) -> "TurnEndModel":
+    from audio_pipeline.turns.turn_end.model import TurnEndModel
+
+    return TurnEndModel.load(network.path, voice.path)
+
+
+def _backchannels(run: "Run") -> Sequence[str]:
+    listed = run.recipe.tables["turns"].backchannels
+    return BACKCHANNELS if listed is None else [word for phrase in listed for word in phrase.split()]
+
+
+def _talk(run: "Run", job: Job, references: bool = False) -> "tuple[Transcript, Talk]":
+    from audio_pipeline.turns.turn_end.talk import Talk
+
+    transcript = best_timed(job, references)
+    transcript = replace(transcript, language=transcript.language or job.language)
+    prosody = None if uses_reference(job, references) else prosody_of(job)
+    return transcript, Talk.of(transcript, _backchannels(run), prosody)
+
+
+def _keys(run: "Run", job: Job, references: bool = False) -> object:
+    source = [job.reference_key] if uses_reference(job, references) else [job.transcript_key, job.key("prosody")]
+    return [job.id, job.language, source, _backchannels(run)]
+
+
+def _predict(setup: Setup[NoSettings], job: Job, folder: Path) -> Facts:
+    model, (_, talk) = setup.load(_load, **setup.models), _talk(setup.run, job)
+    rows, (probability, prediction) = talk.scored_rows, model.predict(talk)
+    columns = {"word": talk.order, "probability": probability.round(4), "prediction": prediction * 1}
+    kept = {name: column[rows].tolist() for name, column in (columns | {"truth": talk.labels.take * 1}).items()}
+    (folder / "turn_end.json").write_bytes(json_bytes(kept))
+    unread = f"the turn-end model does not know the language {talk.language}, so it goes by timing and prosody alone"
+    return {} if model.reads(talk.language) else {"notes": [unread]}
+
+
+PREDICT = Stage(
+    name="predict_turn_end",
+    version=_VERSION,
+    settings=NoSettings,
+    models=lambda settings, run: _models(run),
+    light=True,
+    inputs=lambda setup, job: _keys(setup.run, job) if job.split != "train" and _has_word_times(job) else None,
+    work=_predict,
+    cost=0.3,
+)
+
+
+def _split(run: "Run", name: str, references: bool) -> list[Job]:
+    return [job for job in run.split(name) if _has_word_times(job, references)]
+
+
+def _study_inputs(setup: Setup[TurnEndSettings]) -> object:
+    run, references = setup.run, setup.settings.references
+    keys = [[_keys(run, job, references) for job in _split(run, name, references)] for name in ("test", "train")]
+    return keys if keys[0] else None
+
+
+def _study(setup: Setup[TurnEndSettings], folder: Path) -> Facts:
+    from audio_pipeline.turns.turn_end.study import study
+
+    run, references, model = setup.run, setup.settings.references, setup.load(_load, **setup.models)
+    jobs = _split(run, "test", references)
+    met = [job.id for job in jobs if model.has_met(job.id)]
+    notes = [f"not scored, because the model was trained or tuned on them: {', '.join(met)}"] if met else []
+    if not (test := [_talk(run, job, references) for job in jobs if job.id not in met]):
+        return {"notes": notes}
+    train = [_talk(run, job, references)[1] for job in _split(run, "train", references)]
+    found = study(model, [talk for _, talk in test], train, setup.settings.folds)
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for (transcript, talk), probability, taken in zip(test, found.probabilities, found.predictions, strict=True):
+            for row in talk.scored_rows.tolist():
+                word = transcript.words[talk.order[row]]
+                labels = ("take" if take[row] else "wait" for take in (talk.labels.take, taken))
+                yield talk.recording, word.speaker, word.start, word.end, word.text, *labels, round(probability[row], 4)
+
+    write_table(folder / "out" / "turn_end.csv", _COLUMNS, rows())
+    if found.voice:
+        found.voice.save(folder / "out" / "turn_end_prosody.npz")
+    return {"scores": {"turn_end": found.scores}, "results": _charts(found.scores), "notes": notes}
+
+
+def _charts(scores: dict[str, Any]) -> list[dict[str, Any]]:
+    words = scores["all_words"]
+    rows = [("Every word ends the turn", "baseline", words["models"]["always_take"]["f_take"])]
+    for name, label in _NAMES.items():
+        if name in words["models"]:
+            kind = {"one_rule": "baseline", "without_prosody": "ours"}.get(name, "paper")
+            rows.append((label, kind, words["models"][name]["f_take"]))
+    alarms = []
+    for milliseconds in (500, 250, 100):
+        pause = scores[f"pause_{milliseconds}"]
+        alarms += [
+            (f"Every pause of {milliseconds} ms", "baseline", pause["models"]["always_take"]["false_alarms"]),
+            (f"Our network after {milliseconds} ms", "ours", pause["false_alarms"]),
+        ]
+    note = f"{words['words']:,} words of the test split, of which {words['takes']:,} end a turn."
+    charts = (
+        ("Turn ends at every word", "F for take", False, [*rows, ("Our model", "ours", words["f_take"])]),
+        ("Turn ends at pauses", "false alarms (lower is better)", True, alarms),
+    )
+    return [
+        {"title": title, "measure": measure, "note": note, "percent": percent}
+        | {"rows": [dict(zip(("name", "kind", "value"), row, strict=True)) for row in own]}
+        for title, measure, percent, own in charts
+        if words["takes"]
+    ]
+
+
+TURN_END = Experiment(
+    name="turn_end",
+    version=_VERSION,
+    settings=TurnEndSettings,
+    models=lambda settings, run: _models(run),
+    light=True,
+    inputs=_study_inputs,
+    work=_study,
+)
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    steps: int = 0  # of 2,304 words each; 0 trains nothing
+
+
+def _lessons(run: "Run") -> list[list[Job]]:
+    """The corpus's training split, that of the corpora in `also`, and the dev split."""
+    others = [job for name in run.recipe.also for job in run.corpus(name) if job.split == "train"]
+    return [_split(run, "train", True), list(filter(_has_word_times, others)), _split(run, "dev", True)]
+
+
+def _train_inputs(setup: Setup[TrainSettings]) -> object:
+    if setup.settings.steps <= 0:
+        return None
+    return [[_keys(setup.run, job, True) for job in jobs] for jobs in _lessons(setup.run)]
+
+
+def _train(setup: Setup[TrainSettings], folder: Path) -> None:
+    from audio_pipeline.turns.trees import save_arrays
+    from audio_pipeline.turns.turn_end.network import train_model
+
+    run = setup.run
+    train, others, dev = ([_talk(run, job, True)[1] for job in jobs] for jobs in _lessons(run))
+    if not (train and dev):
+        raise InputError("training the turn-end model needs recordings with word times in both `train` and `dev`")
+    model = train_model(train, others, dev, setup.settings.steps, run.device, run.checkpoints / "network.safetensors")
+    save_arrays(folder / "out" / "turn_end.npz", model.arrays)
+
+
+TRAIN = Experiment(name="train_turn_end", version=_VERSION, settings=TrainSettings, inputs=_train_inputs, work=_train)

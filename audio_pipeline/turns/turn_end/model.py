@@ -1,0 +1,108 @@
+"""Our trained turn-end model, applied with NumPy alone. `network.py` defines and trains the same layers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audio_pipeline.errors import ModelError
+from audio_pipeline.turns.trees import load_arrays, sigmoid
+from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
+from audio_pipeline.turns.turn_end.inputs import encode
+from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Floats, Talk
+from audio_pipeline.turns.turn_end.voice import VoiceModel
+
+States = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class TurnEndModel:
+    """`arrays` holds the network's weights, `words`, `language`, `thresholds` and the `recordings` that it has met."""
+
+    arrays: Mapping[str, NDArray[Any]]
+    voice: VoiceModel | None = None
+
+    @classmethod
+    def load(cls, path: Path = SHIPPED, voice: Path | None = SHIPPED_VOICE) -> "TurnEndModel":
+        arrays = load_arrays(path)
+        if "thresholds" not in arrays or "lstm.weight_hh_l0" not in arrays:
+            raise ModelError(f"{path} is not a turn-end model")
+        return cls(arrays, VoiceModel.load(voice) if voice else None)
+
+    def threshold(self, task: str) -> float:
+        """The log odds from which the answer is `take`."""
+        return float(self.arrays["thresholds"][TASKS.index(task)])
+
+    def has_met(self, recording: str) -> bool:
+        return recording in self.arrays["recordings"]
+
+    def reads(self, language: str | None) -> bool:
+        """Whether it knows this language's words. If not, it goes by the timing alone."""
+        return language in (None, str(self.arrays["language"]))
+
+    def predict(self, talk: Talk) -> tuple[Floats, NDArray[np.bool_]]:
+        """The probability of `take` at every word, and the decision."""
+        odds = self.with_voice(talk, self.odds(talk, ["all_words"])["all_words"])
+        return sigmoid(odds), odds >= self.threshold("all_words")
+
+    def with_voice(self, talk: Talk, odds: Floats) -> Floats:
+        """Revised by prosody, if there is any and this is not a recording that its weights were fitted to."""
+        if self.voice and talk.prosody and talk.recording not in self.voice.recordings:
+            return self.voice.revise(odds, talk.prosody)
+        return odds
+
+    def odds(self, talk: Talk, tasks: Sequence[str]) -> dict[str, Floats]:
+        """Log odds of `take` at every word, were it one that the task asks about."""
+        vocabulary = self._vocabulary if self.reads(talk.language) else {}
+        now = encode(talk.heard, vocabulary)
+        words = np.hstack([self._weights["own.weight"][now.tokens[:, 0]], self._others(now.tokens)])
+        read = self._layer("mix", self._read("now", words, now.clock))
+        states = self._layer("join", np.hstack([read, self._recur(read, talk)]))
+        found = dict(zip(("all_words", "boundaries"), self._linear("answers", states).T, strict=False))
+        for column, wait in enumerate(PAUSES.values()):
+            if waiting := [task for task in tasks if WAITS.get(task) == wait]:
+                later = encode(talk.heard, vocabulary, wait)
+                news = self._read("later", self._others(later.tokens), later.clock)
+                after = self._linear("pauses", self._layer("rejoin", np.hstack([states, news])))
+                found |= dict.fromkeys(waiting, after[:, column])
+        return {task: found[task].astype(float) for task in tasks}
+
+    @cached_property
+    def _vocabulary(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.arrays["words"].tolist())}
+
+    @cached_property
+    def _weights(self) -> dict[str, States]:
+        return {name: array.astype(np.float32) for name, array in self.arrays.items() if "." in name}
+
+    def _others(self, tokens: NDArray[np.int32]) -> States:
+        return np.hstack([self._weights["other.weight"][column] for column in tokens.T[1:]])
+
+    def _linear(self, name: str, inputs: States) -> States:
+        return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+
+    def _layer(self, name: str, inputs: States) -> States:
+        return np.maximum(self._linear(name, inputs), 0)
+
+    def _read(self, name: str, embedded: States, clock: NDArray[np.float16]) -> States:
+        standard = (clock - self._weights[f"{name}.mean"]) / self._weights[f"{name}.spread"]
+        return self._layer(name, np.hstack([embedded, standard]))
+
+    def _recur(self, inputs: States, talk: Talk) -> States:
+        """The LSTM, over each speaker's words. Every gate is a tanh, since sigmoid(x) = (1 + tanh(x / 2)) / 2."""
+        weights, width = self._weights, inputs.shape[1]
+        half = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), width)  # input, forget, cell and output gates
+        driven = inputs @ weights["lstm.weight_ih_l0"].T + weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
+        driven *= half
+        recurrent, shift, states = weights["lstm.weight_hh_l0"] * half[:, None], 1 - half, np.empty_like(inputs)
+        for own in talk.heard.sides:
+            state, cell = np.zeros((2, width), np.float32)
+            for row in own.tolist():
+                gates = (np.tanh(driven[row] + recurrent @ state) * half + shift).reshape(4, width)
+                cell = gates[1] * cell + gates[0] * gates[2]
+                states[row] = state = gates[3] * np.tanh(cell)
+        return states

@@ -1,0 +1,168 @@
+"""Training our turn-end network: an LSTM that reads one speaker's words, with what the others did meanwhile.
+
+`model.py` applies the same weights without torch.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, dropout, relu
+
+from audio_pipeline.training import fit
+from audio_pipeline.turns.turn_end.inputs import UNKNOWN, encode
+from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold
+from audio_pipeline.turns.turn_end.model import TurnEndModel
+from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Talk
+
+_WORDS = 4000  # in the vocabulary
+_COMMON = 255  # of them, told apart when guessing the speaker's next word
+_WINDOW = 48  # words
+_BATCH = 48  # windows
+_WIDTH = 192
+_DROPOUT = 0.2
+_NEXT_WORD = 0.25  # its weight in the loss
+_RATE = 5e-3
+_DECAY = 0.15
+_UNREAD = 0.06  # the share of windows shown without their words, so that the model serves other languages too
+_SILENCES = (0.1, 0.5, 2.0)  # seconds; whether one follows is learnt beside the real task, as is the next word
+
+
+@dataclass(frozen=True)
+class _Lessons:
+    """Every side's words, end to end."""
+
+    tokens: torch.Tensor
+    clock: torch.Tensor
+    targets: torch.Tensor  # (words, outputs): 0 or 1, or -1 where it is not asked
+    later_tokens: torch.Tensor  # (pauses, 3): a row for each word and each of `PAUSES` that follows it
+    later_clock: torch.Tensor
+    later_row: torch.Tensor  # (words, len(PAUSES)); -1 where there is no such pause
+
+    @classmethod
+    def of(cls, talks: Sequence[Talk], vocabulary: dict[str, int]) -> "_Lessons":
+        parts: list[list[NDArray[Any]]] = [[] for _ in range(6)]
+        count = 0
+        for talk in talks:
+            labels, order, now = talk.labels, np.concatenate(talk.heard.sides), encode(talk.heard, vocabulary)
+            takes = [np.where(labels.asked(task), labels.take, -1) for task in ("all_words", "boundaries")]
+            targets = np.stack([*takes, labels.boundary, *(labels.pause >= one for one in _SILENCES)], 1, dtype=np.int8)
+            rows = np.full((len(order), len(PAUSES)), -1, np.int32)
+            for column, (task, wait) in enumerate(PAUSES.items()):
+                asked, later = np.flatnonzero(labels.asked(task)), encode(talk.heard, vocabulary, wait)
+                rows[asked, column] = count + np.arange(len(asked))
+                count += len(asked)
+                parts[3].append(later.tokens[asked])
+                parts[4].append(later.clock[asked])
+            for place, array in zip((0, 1, 2, 5), (now.tokens, now.clock, targets, rows), strict=True):
+                parts[place].append(array[order])
+        return cls(*(torch.from_numpy(np.concatenate(part)) for part in parts))
+
+
+class Network(torch.nn.Module):
+    def __init__(self, words: int, clock: torch.Tensor, later_clock: torch.Tensor) -> None:
+        """The clocks are samples, by which the inputs are standardised."""
+        super().__init__()
+        self.own, self.other = torch.nn.Embedding(words, 64), torch.nn.Embedding(words, 16)
+        for embedding in (self.own, self.other):
+            torch.nn.init.normal_(embedding.weight, std=0.1)
+        self.now, self.later = _Reader(64 + 32, clock), _Reader(32, later_clock)
+        self.mix = torch.nn.Linear(_WIDTH, _WIDTH)
+        self.lstm = torch.nn.LSTM(_WIDTH, _WIDTH, batch_first=True)
+        self.join = torch.nn.Linear(2 * _WIDTH, _WIDTH)
+        self.answers = torch.nn.Linear(_WIDTH, 3 + len(_SILENCES) + _COMMON + 1)
+        self.rejoin = torch.nn.Linear(2 * _WIDTH, _WIDTH)
+        self.pauses = torch.nn.Linear(_WIDTH, len(PAUSES))
+
+    def forward(
+        self, tokens: torch.Tensor, clock: torch.Tensor, paused: torch.Tensor, later: tuple[torch.Tensor, torch.Tensor]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits at the end of each word of (windows, words), and after the pauses that follow the words `paused`."""
+        words = torch.cat([self.own(tokens[..., 0]), self.other(tokens[..., 1:]).flatten(-2)], -1)
+        read = relu(self.mix(self._thinned(self.now(self._thinned(words), clock))))
+        both = self._thinned(torch.cat([read, self.lstm(self._thinned(read))[0]], -1)).flatten(0, 1)
+        states = relu(self.join(both))
+        news = self.later(self.other(later[0][:, 1:]).flatten(-2), later[1])
+        return self.answers(states), self.pauses(relu(self.rejoin(torch.cat([states[paused], news], -1))))
+
+    def _thinned(self, states: torch.Tensor) -> torch.Tensor:
+        """Dropout with one mask a window: drawing one a word would take a seventh of the time."""
+        return states * dropout(torch.ones_like(states[:, :1]), _DROPOUT, self.training)
+
+
+class _Reader(torch.nn.Linear):
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, embedded: int, sample: torch.Tensor) -> None:
+        super().__init__(embedded + sample.shape[1], _WIDTH)
+        self.register_buffer("mean", sample.float().mean(0))
+        self.register_buffer("spread", sample.float().std(0) + 0.05)
+
+    def __call__(self, embedded: torch.Tensor, clock: torch.Tensor) -> torch.Tensor:
+        return relu(self.forward(torch.cat([embedded, (clock.float() - self.mean) / self.spread], -1)))
+
+
+def train_model(
+    talks: Sequence[Talk],
+    others: Sequence[Talk],
+    dev: Sequence[Talk],
+    steps: int,
+    device: str,
+    checkpoint: Path | None = None,
+) -> TurnEndModel:
+    """Train the network, and choose each task's threshold on `dev`."""
+    words, network = train_network(talks, others, steps, device, checkpoint)
+    arrays = {name: weight.cpu().numpy().astype(np.float16) for name, weight in network.state_dict().items()} | {
+        "words": np.array(words),
+        "language": np.array(talks[0].language or "en"),
+        "recordings": np.array([talk.recording for talk in (*talks, *others, *dev)]),
+    }
+    untuned = TurnEndModel(arrays)
+    odds, take = [untuned.odds(talk, TASKS) for talk in dev], np.concatenate([talk.labels.take for talk in dev])
+    thresholds = []
+    for task in TASKS:
+        asked = np.concatenate([talk.labels.asked(task) for talk in dev])
+        choose = cautious_threshold if task in WAITS else best_f_threshold
+        thresholds.append(choose(np.concatenate([own[task] for own in odds])[asked], take[asked]) if asked.any() else 0)
+    return TurnEndModel(arrays | {"thresholds": np.array(thresholds)})
+
+
+def train_network(
+    talks: Sequence[Talk], others: Sequence[Talk], steps: int, device: str, checkpoint: Path | None = None
+) -> tuple[list[str], Network]:
+    """The vocabulary and the network. `others` are of other corpora, and are seen less and less as training goes on."""
+    counts = Counter(token for talk in (*talks, *others) for token in talk.heard.tokens)
+    words = ["", *(token for token, count in counts.most_common(_WORDS) if token and count > 2)]
+    lessons = _Lessons.of([*talks, *others], {token: number for number, token in enumerate(words)})
+    size, own = len(lessons.tokens), sum(len(talk.order) for talk in talks)
+    torch.manual_seed(0)
+    network = Network(len(words), lessons.clock[::7], lessons.later_clock[::7]).to(device)
+
+    def loss(network: torch.nn.Module, step: int) -> torch.Tensor:
+        anywhere = torch.rand(_BATCH) < max(1.5 * (1 - step / steps), 0.4)
+        starts = (torch.rand(_BATCH, dtype=torch.float64) * torch.where(anywhere, size, own)).long()
+        rows = (starts[:, None] + torch.arange(_WINDOW)) % size
+        unread = torch.rand(_BATCH, 1, 1) < _UNREAD
+        tokens = lessons.tokens[rows].masked_fill(unread | (torch.rand(*rows.shape, 3) < 0.03), UNKNOWN)
+        later_row, targets = lessons.later_row[rows.ravel()], lessons.targets[rows.ravel()].to(device)
+        paused, pause = torch.nonzero(later_row >= 0, as_tuple=True)
+        at = later_row[paused, pause]
+        later_tokens = lessons.later_tokens[at].masked_fill(unread[paused // _WINDOW, 0], UNKNOWN)
+        later = later_tokens.to(device), lessons.later_clock[at].to(device)
+        answers, after = network(tokens.to(device), lessons.clock[rows].to(device), paused.to(device), later)
+        yes_no, following = answers.float().split([targets.shape[1], _COMMON + 1], dim=1)
+        weights = (targets >= 0) * torch.tensor([2.0, 0.5, 1.0, *[0.3] * len(_SILENCES)], device=device)
+        total = binary_cross_entropy_with_logits(yes_no, targets.float(), weights, reduction="sum")
+        after = after.float()[torch.arange(len(pause)), pause]
+        total += 0.7 * binary_cross_entropy_with_logits(after, targets[paused, 0].float(), reduction="sum")
+        following_word = lessons.tokens[(rows.ravel() + 1) % size, 0].clamp(max=_COMMON).long().to(device)
+        return total / rows.numel() + _NEXT_WORD * cross_entropy(following, following_word)
+
+    fit(network, loss, steps, rate=_RATE, decay=_DECAY, device=device, checkpoint=checkpoint)
+    return words, network

@@ -1,0 +1,113 @@
+"""The paper's tasks on a corpus: our model, the trivial baselines and, given data to learn from, the paper's."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audio_pipeline.turns.trees import Columns, sigmoid
+from audio_pipeline.turns.turn_end import paper
+from audio_pipeline.turns.turn_end.metrics import measures
+from audio_pipeline.turns.turn_end.model import TurnEndModel
+from audio_pipeline.turns.turn_end.syntax import Syntax
+from audio_pipeline.turns.turn_end.talk import PAPER_TASKS, TASKS, WAITS, Flags, Floats, Talk
+from audio_pipeline.turns.turn_end.voice import VoiceModel
+
+_FEWEST = 10  # examples of each class that a classifier is fitted on
+
+
+@dataclass(frozen=True)
+class Study:
+    scores: dict[str, Any]  # by task: our model's measures, and the others' under `models`
+    probabilities: list[Floats]  # for each tested conversation, of `take` at every word
+    predictions: list[Flags]
+    voice: VoiceModel | None  # fitted on all that there was to learn from, if that had prosody
+
+
+def study(model: TurnEndModel, test: Sequence[Talk], train: Sequence[Talk] = (), folds: int = 0) -> Study:
+    """With `folds`, each part of `test` is also learnt from while the others are tested."""
+    talks = [*test, *train]
+    owner = np.repeat(np.arange(len(talks)), [len(talk.order) for talk in talks])
+    take, tested = _joined(talk.labels.take for talk in talks), owner < len(test)
+    asked = {task: _joined(talk.labels.asked(task) for talk in talks) for task in TASKS}
+    rounds = list(_rounds(len(test), len(talks), folds))
+    heard = bool(rounds) and all(talk.prosody for talk in talks)
+    shapes = {name: _joined(talk.prosody[name] for talk in talks) for name in talks[0].prosody if heard}
+
+    each = [model.odds(talk, TASKS) for talk in (talks if heard else test)]
+    odds = {task: _joined(own[task] for own in each) for task in TASKS}
+    plain, words = odds["all_words"], asked["all_words"]
+    best = _joined(model.with_voice(talk, own["all_words"]) for talk, own in zip(test, each, strict=False))
+
+    def fit_voice(known: Flags) -> VoiceModel | None:
+        if not (heard and _learnable(take[rows := words & known[owner]])):
+            return None
+        names = [talk.recording for talk, used in zip(talks, known, strict=True) if used]
+        return VoiceModel.fit(plain[rows], _rows(shapes, rows), take[rows], names)
+
+    for known, held in rounds:
+        if voice := fit_voice(known):
+            best[held[owner[tested]]] = voice.revise(plain[held[owner]], _rows(shapes, held[owner]))
+
+    others = _classify(talks, shapes, asked, rounds, owner, take) if rounds else {}
+    scores: dict[str, Any] = {}
+    for task in TASKS:
+        rows = np.flatnonzero(asked[task] & tested)
+        truth, threshold = take[rows], model.threshold(task)
+        decisions = {"always_take": np.ones(len(rows), bool), **others.get(task, {})}
+        if task == "all_words" and any(talk.prosody for talk in test):
+            decisions["without_prosody"] = plain[rows] >= threshold
+        rivals = {name: measures(truth, decided) for name, decided in decisions.items()}
+        ours = measures(truth, (best if task == "all_words" else odds[task])[rows] >= threshold)
+        if task in WAITS:
+            theirs, own = rivals["always_take"]["false_alarms"], ours["false_alarms"]
+            ours["false_alarm_cut"] = 1 - own / theirs if theirs and own is not None else None
+        scores[task] = {"words": len(rows), "takes": int(truth.sum()), **ours, "models": rivals}
+    ends = np.cumsum([len(talk.order) for talk in test])[:-1]
+    voice = fit_voice(np.any([known for known, _ in rounds], axis=0)) if heard else None
+    return Study(scores, np.split(sigmoid(best), ends), np.split(best >= model.threshold("all_words"), ends), voice)
+
+
+def _rounds(tested: int, total: int, folds: int) -> Iterator[tuple[Flags, Flags]]:
+    """Which conversations are learnt from, and which are then tested."""
+    place, parts = np.arange(total), max(min(folds, tested), 1)
+    for part in range(parts):
+        held = (place < tested) & (place % parts == part)
+        if not held.all():
+            yield ~held, held
+
+
+def _classify(
+    talks: Sequence[Talk],
+    shapes: Columns,
+    asked: dict[str, Flags],
+    rounds: Sequence[tuple[Flags, Flags]],
+    owner: NDArray[np.int64],
+    take: Flags,
+) -> dict[str, dict[str, Flags]]:
+    """The paper's classifiers' decisions on each task that has enough examples in every round."""
+    syntax, tested = Syntax(talks), np.any([held for _, held in rounds], axis=0)[owner]
+    acoustic = {**shapes, paper.WORD_LENGTH: _joined(talk.heard.end - talk.heard.start for talk in talks)}
+    tasks = [task for task in PAPER_TASKS if all(_learnable(take[asked[task] & known[owner]]) for known, _ in rounds)]
+    found: dict[str, dict[str, Flags]] = {task: {} for task in tasks}
+    for known, held in rounds:
+        columns = syntax.columns(known) | acoustic
+        for task in tasks:
+            train, test = (np.flatnonzero(asked[task] & part[owner]) for part in (known, held))
+            for name, decided in paper.classify(columns, take, train, test) if len(test) else ():
+                found[task].setdefault(name, np.zeros(len(take), bool))[test] = decided
+    return {task: _rows(decisions, asked[task] & tested) for task, decisions in found.items()}
+
+
+def _learnable(take: Flags) -> bool:
+    return bool(min(take.sum(), (~take).sum()) >= _FEWEST)
+
+
+def _joined(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    return np.concatenate(list(parts))
+
+
+def _rows(columns: Columns, rows: Flags) -> dict[str, NDArray[Any]]:
+    return {name: column[rows] for name, column in columns.items()}

@@ -1,0 +1,78 @@
+"""The paper's eight syntactic features: n-grams and priors of words and parts of speech, and lengths."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from audio_pipeline.turns.turn_end.talk import Flags, Floats, Indices, Talk
+from audio_pipeline.turns.turn_end.timing import latest_flagged, own_timing
+
+_BACK_OFF = 3.0  # words' worth of the next shorter n-gram's estimate
+
+
+@cache
+def tagger(language: str | None) -> Callable[[str], str]:
+    """Tags each word by itself, because its neighbour on the right is still to come."""
+    if language == "de":
+        from HanTa.HanoverTagger import HanoverTagger
+
+        german = HanoverTagger("morphmodel_ger.pgz")
+        return cache(lambda token: str(german.analyze(token, casesensitive=False)[1]) if token else "")
+    if language in (None, "en"):
+        from textblob.taggers import PatternTagger
+
+        english = PatternTagger()
+        return cache(lambda token: " ".join(tag for _, tag in english.tag(token, tokenize=False)) if token else "")
+    return lambda token: token[-2:]  # an ending is the nearest thing to a tag that needs no tagger
+
+
+class Syntax:
+    """The features of some conversations' words, laid end to end."""
+
+    def __init__(self, talks: Sequence[Talk]) -> None:
+        self._talk = np.repeat(np.arange(len(talks)), [len(talk.order) for talk in talks])
+        self._ends = np.concatenate([talk.labels.boundary for talk in talks])
+        lengths = [_lengths(talk) for talk in talks]
+        self._lengths = {name: np.concatenate([own[name] for own in lengths]) for name in lengths[0]}
+        offsets = np.searchsorted(self._talk, np.arange(len(talks)))
+        before = np.concatenate([talk.heard.before() + offset for talk, offset in zip(talks, offsets, strict=True)])
+        opens = self._lengths["utterance_words"] == 0
+        words = [token for talk in talks for token in talk.heard.tokens]
+        tags = [tag for talk in talks for tag in map(tagger(talk.language), talk.heard.tokens)]
+        self._grams: dict[str, list[Indices]] = {}
+        for name, tokens in (("word", words), ("pos", tags)):
+            numbers: dict[str, int] = {}
+            self._grams[name] = grams = [np.array([numbers.setdefault(token, len(numbers)) for token in tokens])]
+            for _ in range(2):  # no n-gram reaches back past the start of its utterance
+                longer = np.where(opens, 0, grams[-1][before] + 1) * len(numbers) + grams[0]
+                grams.append(np.unique(longer, return_inverse=True)[1])
+
+    def columns(self, known: Flags) -> dict[str, Floats]:
+        """With counts from the conversations marked `known`, less each word's own conversation.
+
+        `*_prior` is the chance that an utterance ends with this word or tag, `*_trigram` with these three.
+        """
+        counted, found = known[self._talk], dict(self._lengths)
+        for name, grams in self._grams.items():
+            chances = [np.full(len(counted), self._ends[counted].mean())]
+            for gram in grams:
+                here = np.unique(gram * len(known) + self._talk, return_inverse=True)[1]
+                seen, ended = (
+                    np.bincount(gram, weights)[gram] - np.bincount(here, weights)[here]
+                    for weights in (counted, counted & self._ends)
+                )
+                chances.append((ended + _BACK_OFF * chances[-1]) / (seen + _BACK_OFF))
+            found |= {f"{name}_prior": chances[1], f"{name}_trigram": chances[3]}
+        return found
+
+
+def _lengths(talk: Talk) -> dict[str, Floats]:
+    """So far. As in the paper, an utterance begins where the transcript says that the last one ended."""
+    heard, timing = talk.heard, own_timing(talk.heard)
+    words, seconds = np.zeros((2, len(talk.order)))
+    for own in heard.sides:
+        first = latest_flagged(np.append(True, talk.labels.boundary[own[:-1]]))
+        words[own], seconds[own] = np.arange(len(own)) - first, heard.end[own] - heard.start[own[first]]
+    turn = {"turn_words": timing["turn_words_1"], "turn_time": timing["turn_time_1"]}
+    return {"utterance_words": words, "utterance_time": seconds, **turn}

@@ -1,0 +1,143 @@
+"""What the clock says at a word's end: about the speaker's own talk so far, and about everybody else's.
+
+Every value is a count or a time in seconds, and depends on nothing later than the moment asked about. Of a word that
+is still under way, only its speaker and its start are known.
+"""
+
+import numpy as np
+
+from audio_pipeline.turns.turn_end.talk import Flags, Floats, Heard, Indices
+
+_LONG = 60.0  # seconds; stands for "never", and nothing longer makes a difference
+_SPURT = 0.3  # seconds of silence that end a run of speech
+_BRIDGED = 0.1  # a CTC aligner leaves slivers between words, which other aligners give to a word
+
+
+def own_timing(heard: Heard) -> dict[str, Floats]:
+    """Lengths of the word, of the stretch since a pause, and of the turn."""
+    columns: dict[str, Floats] = {}
+    for own in heard.sides:
+        start, end, content = heard.start[own], heard.end[own], heard.content[own]
+        count = np.arange(len(own), dtype=float)
+        gap = np.clip(start - np.append(-_LONG, end[:-1]), 0, _LONG).round(6)
+        sliver = np.where(gap < _BRIDGED, gap, 0)
+        duration = end - start + sliver
+        found = {"duration": duration, "gap": gap - sliver, "mean_duration": _running_mean(np.minimum(duration, 1))}
+        letters = np.array([len(heard.tokens[index]) for index in own]) + 2.0
+        pace = np.minimum(duration / letters, 0.2)
+        found |= {"letters": letters, "drawl": duration / letters / (_running_mean(pace) + 1e-3)}
+        found["paused_share"] = 10 * _running_mean(gap >= _BRIDGED)  # low where the aligner gave pauses to the words
+        found |= _habits([heard.tokens[index] for index in own], duration, gap >= 0.5)
+        for pause in (0.15, 0.5, 2.0):
+            first = latest_flagged(gap >= pause)
+            found |= {f"words_since_{pause}": count - first, f"time_since_{pause}": end - start[first]}
+        first = latest_flagged(gap >= 0.5)
+        found |= {"last_pause": gap[first], "content_in_spurt": _since(content, first)}
+        found["mean_spurt"] = (count + 1) / np.maximum(np.cumsum(gap >= 0.5), 1)
+        # How many of the others' words, backchannels aside, had ended before each of ours.
+        theirs = np.cumsum(heard.content)[own] - np.cumsum(content)
+        for words in (1, 4):
+            first = np.searchsorted(theirs, theirs - words, "right")
+            found |= {f"turn_words_{words}": count - first, f"turn_time_{words}": end - start[first]}
+        found["share"] = (count + 1) / (own + 1)
+        for window in (5, 20, 90):
+            found[f"own_words_{window}"] = count - np.searchsorted(end, end - window)
+        _fill(columns, found, own, len(heard.tokens))
+    changes = np.cumsum(np.diff(heard.speaker, prepend=0) != 0)
+    for window in (3, 15, 90):
+        columns[f"changes_{window}"] = (changes - changes[np.searchsorted(heard.end, heard.end - window)]).astype(float)
+    columns["speakers"] = np.maximum.accumulate(heard.speaker).clip(0, 4) + 1.0
+    return columns
+
+
+def _habits(tokens: list[str], duration: Floats, after_pause: Flags) -> dict[str, Floats]:
+    """How this speaker has said this word before, and how long the words were on which they stopped."""
+    seen: dict[str, tuple[int, int, float]] = {}
+    rows = []
+    for token, seconds, stopped in zip(tokens, duration.tolist(), [*after_pause[1:].tolist(), False], strict=True):
+        rows.append(earlier := seen.get(token, (0, 0, 0.0)))
+        seen[token] = earlier[0] + 1, earlier[1] + stopped, earlier[2] + min(seconds, 1)
+    said, stops, total = np.array(rows).T
+    final = np.append(0, np.minimum(duration, 2)[:-1]) * after_pause
+    return {
+        "said_before": said + 1,
+        "stopped_on_it": 10 * (stops + 0.3) / (said + 3),
+        "longer_than_before": duration * (said + 1) / (total + np.minimum(duration, 1) + 0.01),
+        "final_duration": (np.cumsum(final) + 1) / (np.cumsum(after_pause) + 2),
+    }
+
+
+def others_timing(heard: Heard, wait: float = 0.0) -> tuple[dict[str, Floats], Indices]:
+    """The others' speech up to `wait` seconds after each word's end, and their latest whole word (-1 for none)."""
+    size = len(heard.tokens)
+    began, position = np.zeros(size), np.zeros(size)  # of the run of speech that each word belongs to
+    for side in heard.sides:
+        own = side[np.argsort(heard.start[side], kind="stable")]
+        first = latest_flagged(
+            heard.start[own] - np.append(-np.inf, np.maximum.accumulate(heard.end[own])[:-1]) > _SPURT
+        )
+        began[own], position[own] = heard.start[own][first], np.arange(len(own)) - first
+    by_start = np.lexsort((heard.speaker, heard.start))
+    columns: dict[str, Floats] = {}
+    latest = np.full(size, -1)
+    for own in heard.sides:
+        now, speaker = heard.end[own] + wait, heard.speaker[own[0]]
+        ended, started = np.flatnonzero(heard.speaker != speaker), by_start[heard.speaker[by_start] != speaker]
+        ends, starts, onsets = heard.end[ended], heard.start[started], np.unique(began[started])
+        done, begun, runs = (np.searchsorted(times, now) for times in (ends, starts, onsets))
+        latest[own] = np.append(-1, ended)[done]
+        run_start = _at(began[started], begun, -_LONG)
+        onset = _at(onsets, runs, -_LONG)
+        found = {
+            "others_speaking": (begun - done).astype(float),
+            "since_other_end": now - _at(ends, done, -_LONG),
+            "since_other_start": now - _at(starts, begun, -_LONG),
+            "since_other_onset": now - onset,
+            "since_other_content": now - _at(np.maximum.accumulate(ends * heard.content[ended]), done, 0),
+            "other_run_time": now - run_start,
+            "other_run_words": _at(position[started], begun, 0),
+            "other_began_later": np.maximum(onset - began[own], 0),
+            "other_began_earlier": np.maximum(began[own] - run_start, 0),
+            "other_duration": _at(ends - heard.start[ended], done, 0),
+        }
+        found = {name: np.minimum(column, _LONG) for name, column in found.items()}
+        content, spoken = np.append(0, np.cumsum(heard.content[ended])), _spoken(starts, ends, now)
+        for window in (0.25, 0.6, 1.5, 4, 15, 60):
+            earlier = np.searchsorted(ends, now - window)
+            found[f"others_time_{window}"] = np.maximum(spoken - _spoken(starts, ends, now - window), 0).round(4)
+            found[f"others_content_{window}"] = content[done] - content[earlier]
+            found[f"others_onsets_{window}"] = (runs - np.searchsorted(onsets, now - window)).astype(float)
+        _fill(columns, found, own, size)
+    return columns, latest
+
+
+def _fill(columns: dict[str, Floats], found: dict[str, Floats], rows: Indices, size: int) -> None:
+    for name, column in found.items():
+        columns.setdefault(name, np.zeros(size))[rows] = column
+
+
+def latest_flagged(flags: Flags) -> Indices:
+    """For each position, the last one up to it that is flagged; 0 if none is."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), 0))
+
+
+def _since(flags: Flags, first: Indices) -> Floats:
+    total = np.cumsum(flags, dtype=float)
+    since: Floats = total - total[first] + flags[first]
+    return since
+
+
+def _running_mean(values: Floats | Flags) -> Floats:
+    return np.cumsum(values) / np.arange(1, len(values) + 1)
+
+
+def _at(values: Floats, counts: Indices, default: float) -> Floats:
+    """The last of the first `counts` values."""
+    return np.append(default, values)[counts]
+
+
+def _spoken(starts: Floats, ends: Floats, now: Floats) -> Floats:
+    """Seconds of speech before `now`, from sorted starts and sorted ends."""
+    begun, done = np.searchsorted(starts, now), np.searchsorted(ends, now)
+    seconds: Floats = (begun - done) * now - _at(np.cumsum(starts), begun, 0) + _at(np.cumsum(ends), done, 0)
+    return seconds

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import jensenshannon, pdist, squareform
+
+from audio_pipeline import corpora
+from audio_pipeline.turns.styles import habits, ngram
+from audio_pipeline.turns.styles.sides import Conversation, Sides
+from audio_pipeline.turns.styles.study import study
+from audio_pipeline.values import Segment
+
+
+@pytest.fixture(scope="module")
+def bmr(unpacked):
+    sources = corpora.sources(corpora.load("icsi"), unpacked("icsi_nxt"))
+    recordings = [one for source in sources if source.name.startswith("Bmr") for one in source.read()]
+    return [Conversation.of(recording.reference, recording.people) for recording in recordings]
+
+
+def test_distances_equal_scipy_context_by_context():
+    counts = np.random.default_rng(0).integers(0, 4, (5, 16, 2), np.int32)
+    frequency = counts.sum(axis=2) / counts.sum(axis=(1, 2))[:, None]
+    models = np.where(counts.any(axis=2, keepdims=True), counts, 1)
+    for (one, other), distance in np.ndenumerate(ngram.distances(counts)):
+        each = jensenshannon(models[one], models[other], base=2, axis=1) ** 2
+        assert distance == pytest.approx(np.sqrt(each @ (frequency[one] + frequency[other]) / 2), abs=1e-3)
+
+
+def test_scaling_recovers_planted_points():
+    points = np.random.default_rng(0).normal(size=(12, 3))
+    np.testing.assert_allclose(pdist(ngram.scale(squareform(pdist(points)), 3)), pdist(points), atol=1e-9)
+
+
+def test_icsi_bmr(bmr):
+    scores = study(bmr).scores
+    assert scores["sides"] == 197
+    assert scores["majority"] < 0.2 < 0.45 < scores["paper"] < scores["paper_mds"] < 0.8 <= scores["best_side_by_side"]
+    assert scores["best"] >= 0.8
+    assert scores["within"]["distance"] < scores["between"]["distance"]
+    entropy = scores["cross_entropy"]
+    assert entropy["person"] < entropy["everybody"] < entropy["own_last_frame"]
+
+
+def test_a_meetings_own_labels_do_not_reach_its_guesses(bmr):
+    sides = Sides.of(bmr[:8])
+    people, held = sides.trait("person"), sides.meeting == 3
+    lied = np.where(held, "nobody", people)
+    for honest, misled in zip(habits.identify(sides, people), habits.identify(sides, lied), strict=True):
+        assert honest[held].tolist() == misled[held].tolist()
+
+
+def test_tiny_conversations_with_and_without_known_people():
+    activity = (Segment(0, 0.04, "A"), Segment(0.1, 0.3, "B"))
+    assert "best" not in study([Conversation("a", activity), Conversation("b", activity[:1])]).scores
+    people = {"A": {"person": "ann"}, "B": {"person": "bob"}}
+    found = study([Conversation("a", activity, people), Conversation("b", activity, people), Conversation("c", ())])
+    assert (found.scores["sides"], found.scores["best"]) == (4, 1)
