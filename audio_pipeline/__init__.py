@@ -20,6 +20,7 @@ _PUBLIC = {
     "status": "runner.status",
     "score": "scoring",
     "compare": "scoring",
+    "correct": "runner.correct",
     "read": "formats",
     "write": "formats",
     "convert": "formats",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from audio_pipeline.runner.api import download as download
     from audio_pipeline.runner.api import recipe as recipe
     from audio_pipeline.runner.api import run as run
+    from audio_pipeline.runner.correct import correct as correct
     from audio_pipeline.runner.outcome import Outcome as Outcome
     from audio_pipeline.runner.status import status as status
     from audio_pipeline.scoring import compare as compare

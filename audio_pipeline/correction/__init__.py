@@ -1,1 +1,1 @@
-"""Second-pass speaker labels from a BERT-LSTM or a language model."""
+"""Speaker correction: a second pass that gives words to the right speaker, and never changes one."""

@@ -1,0 +1,166 @@
+"""Simulated diarizations of a reference, with the errors of real diarizers.
+
+There are two families. One hears a single voice at a time through a sliding embedding, as VBx does. The other finds
+up to two local speakers and then names them, as pyannote and this package do. Each recording draws its own error
+rates, from ranges around those of the real ones: `benchmarks/correction.py errors` prints both side by side.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+
+from audio_pipeline.values import Segment, Word
+
+Frames = NDArray[np.float32]  # (speakers, frames)
+Spurt = tuple[int, int, int]  # speaker, first frame, frame after the last
+
+_RATE = 50  # frames a second
+
+
+class Talk:
+    """When each speaker of a reference can be heard."""
+
+    def __init__(self, words: Sequence[Word], rng: Generator) -> None:
+        number = {name: index for index, name in enumerate(dict.fromkeys(word.speaker for word in words))}
+        self.frames = np.zeros((len(number), int(max(word.end for word in words) * _RATE) + _RATE), bool)
+        for word in words:
+            start, end, longest = word.start, word.end, 0.5 + 0.1 * len(word.text)
+            if end - start > longest and (draw := rng.random()) < 0.6:  # stretched over silence by forced alignment
+                start, end = (start, start + longest) if draw < 0.45 else (end - longest, end)
+            self.frames[number[word.speaker], max(round(start * _RATE), 0) : round(end * _RATE)] = True
+
+    def spurts(self, rng: Generator, bridge: float) -> list[Spurt]:
+        """Each speaker's stretches of talk. Pauses of about `bridge` seconds or less are heard as part of them."""
+        found = []
+        for speaker, frames in enumerate(self.frames):
+            first, last = _runs(frames)
+            apart = first[1:] - last[:-1] > bridge * _RATE * rng.lognormal(0, 0.5, len(first[1:]))
+            if len(first):
+                ends = zip(first[np.append(True, apart)].tolist(), last[np.append(apart, True)].tolist(), strict=True)
+                found += [(speaker, *pair) for pair in ends]
+        return found
+
+
+def _runs(frames: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    edges = np.flatnonzero(np.diff(frames, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def _segments(talking: NDArray[np.bool_], rng: Generator) -> tuple[Segment, ...]:
+    lag = rng.normal(0, 0.012)
+    return tuple(
+        Segment(max(first / _RATE + lag, 0), max(last / _RATE + lag, 0.001), str(speaker))
+        for speaker, frames in enumerate(talking)
+        for first, last in np.transpose(_runs(frames)).tolist()
+    )
+
+
+def _smooth(frames: Frames, seconds: float) -> Frames:
+    size = 2 * round(seconds * _RATE / 2) + 1
+    smooth: Frames = uniform_filter1d(uniform_filter1d(frames, size), size)
+    return smooth
+
+
+def _noise(shape: tuple[int, ...], seconds: float, rng: Generator) -> Frames:
+    """Of about unit variance, and changing over about `seconds`."""
+    step = round(seconds * _RATE)
+    coarse = rng.standard_normal((shape[0], shape[1] // step + 1), np.float32)
+    smooth: Frames = uniform_filter1d(coarse.repeat(step, axis=1)[:, : shape[1]], step) * 1.22
+    return smooth
+
+
+def exact(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
+    """The reference's own activity. Words in overlap can still go to the wrong speaker."""
+    talking = np.zeros_like(talk.frames)
+    for speaker, first, last in talk.spurts(rng, rng.choice([0, 0.3])):
+        talking[speaker, first:last] = True
+    return _segments(talking, rng)
+
+
+def one_voice(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
+    """Within each stretch of speech, whoever is loudest in a sliding window, decided every 0.24 s."""
+    loudness, speech = np.zeros(talk.frames.shape, np.float32), np.zeros(talk.frames.shape[1], bool)
+    for speaker, first, last in talk.spurts(rng, 0.5):
+        loudness[speaker, first:last] = rng.lognormal(0, 0.2) * min((last - first) / _RATE / 1.5, 1) ** 0.25
+        if rng.random() < 0.4 * np.exp(-(last - first) / _RATE / 1.15):  # too short for its voice to be told
+            loudness[speaker, first:last] = 0
+        if last - first > 0.6 * _RATE or rng.random() < 0.8:
+            speech[max(first - 2, 0) : last + 3] = True
+    first, last = _runs(speech)
+    for end, start in zip(last[:-1], first[1:], strict=True):
+        speech[end:start] |= start - end < 0.55 * _RATE
+    heard = _smooth(loudness, rng.uniform(0.9, 1.5))
+    heard += rng.uniform(0.1, 0.2) * _noise(heard.shape, 1.0, rng) + 0.15 * _smooth(loudness, 6.0)
+    if len(heard) > 2 and rng.random() < 0.06:
+        heard[loudness.sum(axis=1).argmin()] = -9  # the quietest speaker is never found
+    label = _smooth(heard, 0.5)[:, 6::12].argmax(axis=0).repeat(12)
+    label = np.pad(label, (0, 12), mode="edge")[: len(speech)]
+    for first, last in np.transpose(_runs(speech)):
+        if last - first < 1.5 * _RATE:
+            label[first:last] = label[(first + last) // 2]
+    return _segments(speech & (label == np.arange(len(heard))[:, None]), rng)
+
+
+def overlapping(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
+    """Short and overlapped talk is missed or misnamed most, edges wander, and clusters may split or merge."""
+    speakers, length = talk.frames.shape
+    confusion = min(rng.lognormal(0.05, 0.65), 3.0)
+    masking, wander = rng.uniform(0.1, 0.48), rng.uniform(0.04, 0.13)
+    crowd = talk.frames.sum(axis=0)
+    recent = _smooth(talk.frames[:, ::10].astype(np.float32), 0.8)  # over some 8 s
+    alike = rng.dirichlet(np.ones(speakers), speakers)  # whom each voice is taken for
+    names = np.arange(speakers)
+    if speakers > 2 and rng.random() < 0.03:
+        names[talk.frames.sum(axis=1).argmin()] = rng.integers(speakers)
+    stray = rng.uniform(0.1, 0.6) if rng.random() < 0.2 else 0.0  # the errors that go to a cluster of their own
+
+    def mistaken(speaker: int, frame: int, nearby: float) -> int:
+        if rng.random() < stray:
+            return speakers
+        odds = (
+            recent[:, min(frame // 10, recent.shape[1] - 1)].clip(0) if rng.random() < nearby else alike[speaker]
+        ) + 1e-4
+        odds[speaker] = 1e-9
+        return int(names[np.searchsorted(odds.cumsum(), rng.random() * odds.sum()).clip(max=speakers - 1)])
+
+    level = np.zeros((speakers + 1, length), np.float32)
+
+    def add(name: int, first: float, last: float, strength: float) -> None:
+        frames = level[name, max(round(first), 0) : max(round(last), 0)]
+        np.maximum(frames, strength, out=frames)
+
+    for speaker, first, last in talk.spurts(rng, rng.uniform(0.15, 0.8)):
+        seconds, covered = (last - first) / _RATE, float((crowd[first:last] > 1).mean())
+        strength = 1 + 0.1 * np.log(min(seconds, 3.0)) + rng.normal(0, 0.16 if seconds < 1.5 else 0.08)
+        early, late = rng.laplace(0.01, wander * (0.5 + (crowd[[first, last - 1]] > 1) * 1.3)) * _RATE
+        name = names[speaker]
+        if rng.random() < min(confusion * (0.006 + 0.2 * np.exp(-seconds / 0.9)) * (1 + 1.1 * covered), 0.6):
+            name = mistaken(speaker, (first + last) // 2, 0.6)
+        start, end = first - early, last + late
+        if seconds > 0.8 and rng.random() < confusion * 0.035 * (1 + 3 * covered) * min(seconds / 2, 3) ** 0.5:
+            part = min(rng.lognormal(-0.2, 0.8), 0.8 * seconds) * _RATE
+            at = rng.choice([start, end - part, rng.uniform(start, max(end - part, start))])
+            add(mistaken(speaker, int(max(at, 0)), 0.75), at, at + part, strength)
+            add(name, at, at + part, strength * rng.choice([0, 0, 0.9]))
+            add(name, start, at, strength)
+            start = at + part
+        add(name, start, end, strength)
+    # Laughter and noises are heard as talk, mostly where several people are active.
+    busy = np.flatnonzero(np.diff(crowd) != 0)
+    for frame in rng.choice(busy, int(len(busy) * rng.uniform(0.01, 0.07))):
+        at = frame + rng.normal(0, 0.7) * _RATE
+        name = mistaken(int(talk.frames[:, frame].argmax()), frame, 0.4)
+        add(name, at, at + rng.lognormal(-0.8, 0.7) * _RATE, rng.normal(0.9, 0.1))
+
+    level = _smooth(level, 0.1)
+    level *= 1 + rng.uniform(0.06, 0.18) * _noise(level.shape, 0.4, rng)
+    top = np.zeros((2, length), np.float32)  # the two highest levels
+    for row in level:
+        top[1] = np.maximum(top[1], np.minimum(top[0], row))
+        top[0] = np.maximum(top[0], row)
+    # Naming the windows apart lets two names trade places from frame to frame, which leaves slivers.
+    second = top[1] - masking * top[0] * (1 + 0.4 * _noise((1, length), 0.6, rng)[0]) > 0.5
+    return _segments((level > 0.45) & (level >= np.where(second, top[1], top[0])), rng)

@@ -1,0 +1,73 @@
+"""Which corrector runs, and the models that it needs. Nothing here imports torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from audio_pipeline.correction.card import (
+    ADAPTER_CARD,
+    ENGLISH,
+    SHIPPED_ADAPTER,
+    SHIPPED_BERT_LSTM,
+    AdapterCard,
+    After,
+    Card,
+)
+from audio_pipeline.hub import Model, find_model, local_model
+
+Method = Literal["none", "bert-lstm", "llm"]
+
+
+@dataclass(frozen=True)
+class CorrectSettings:
+    method: Method = "bert-lstm"
+    model: str = ENGLISH  # or a BERT-LSTM that you trained
+    llm: str = ENGLISH  # or an adapter that you trained, or any causal model, which is then asked zero-shot
+    llm_after: After = "bert-lstm"
+    bits: Literal[16, 8, 4] = 16
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """Several windows, or both `speaker_embeddings`, make an ablation: a model for each combination."""
+
+    steps: int = 0  # of some 2,000 words each; 0 trains nothing
+    start: str = ""  # a BERT-LSTM to go on from, whose BERT and width are kept; empty for a new one
+    bert: str = "sentence-transformers/all-MiniLM-L6-v2"
+    bert_layers: int = 4
+    width: int = 128
+    window: tuple[int, ...] = (16,)  # in sentences
+    speaker_embeddings: tuple[bool, ...] = (False,)
+    folds: int = 0  # cross-validate by recording, then train on all; 0 goes by the splits
+    simulated_words: int = 1_700_000
+    first_passes: int = 4  # simulated for each word
+
+
+@dataclass(frozen=True)
+class TuneSettings:
+    questions: int = 0  # to train on; 0 tunes nothing
+    llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    bits: Literal[16, 8, 4] = 16
+    rank: int = 8
+    layers: int | None = None  # adapt only the last so many
+    rate: float = 5e-4
+    context: int = 10  # words shown on either side of those in question
+    model: str = ENGLISH  # the BERT-LSTM that it is to follow
+
+
+def find_bert_lstm(name: str) -> dict[str, Model]:
+    path = SHIPPED_BERT_LSTM if name == ENGLISH else Path(name).expanduser()
+    card = Card.read(path)
+    return {"model": local_model(name, path), "bert": find_model(card.bert)}
+
+
+def find_models(settings: CorrectSettings) -> dict[str, Model]:
+    """By role: `model` and its `bert`; `llm`, which if it is an adapter has a `base`."""
+    models: dict[str, Model] = {}
+    if settings.method == "bert-lstm" or (settings.method == "llm" and settings.llm_after == "bert-lstm"):
+        models |= find_bert_lstm(settings.model)
+    if settings.method == "llm":
+        models["llm"] = local_model(ENGLISH, SHIPPED_ADAPTER) if settings.llm == ENGLISH else find_model(settings.llm)
+        if (models["llm"].path / ADAPTER_CARD).exists():
+            models["base"] = find_model(AdapterCard.read(models["llm"].path).llm)
+    return models

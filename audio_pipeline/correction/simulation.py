@@ -1,0 +1,66 @@
+"""First passes with known answers, made from references alone."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audio_pipeline.correction import diarizers, recognisers
+from audio_pipeline.values import Segment, Transcript, Word, merge_segments
+
+# The rule that gives words to a diarization's speakers.
+Attribute = Callable[[Sequence[Word], Sequence[Segment]], tuple[Word, ...]]
+
+_PARTS = {120: 0.3, 500: 0.2, 2000: 0.3, 5000: 0.2}  # words in a simulated recording, and how often
+_DIARIZERS = {
+    diarizers.overlapping: 0.70,
+    diarizers.one_voice: 0.16,
+    diarizers.exact: 0.03,
+    None: 0.11,
+}  # None: perfect
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A stretch of a reference as a recogniser would give it."""
+
+    words: tuple[Word, ...]  # with their true speakers
+    spoken: tuple[Word, ...]  # all that was said, which is what a diarizer hears
+    timed: bool = True
+
+
+def hear(reference: Transcript, rng: random.Random, *, keep_times: bool = False) -> Iterator[Heard]:
+    """Cut a reference into recordings of many lengths and styles. `keep_times` leaves each word on its audio."""
+    utterances = [utterance.words for utterance in reference.utterances if utterance.speaker][::-1]
+    while utterances:
+        spoken: tuple[Word, ...] = ()
+        wanted = rng.choices(list(_PARTS), list(_PARTS.values()))[0]
+        while utterances and len(spoken) < wanted:
+            spoken += utterances.pop()
+        tidy = rng.random() < 0.35
+        if not keep_times:
+            if rng.random() < (0.45 if tidy else 0.05):
+                spoken = recognisers.dialogue(spoken)
+            begin = min(word.start for word in spoken) - 1
+            spoken = tuple(Word(word.text, word.start - begin, word.end - begin, word.speaker) for word in spoken)
+        if tidy:
+            words = recognisers.tidied(spoken, rng)
+        else:  # some users have every word, overlapped or not
+            words = spoken if rng.random() < 0.06 else recognisers.verbatim(spoken, rng)
+        if len({word.speaker for word in words}) > 1:
+            yield Heard(words, spoken, timed=keep_times or rng.random() > 0.04)
+
+
+def first_passes(heard: Heard, count: int, attribute: Attribute, rng: random.Random) -> Iterator[Transcript]:
+    """The words under `count` diarizers. Some are perfect, and some come without their segments, as other tools' do."""
+    generator = np.random.default_rng(rng.getrandbits(32))
+    talk = diarizers.Talk(heard.spoken, generator)
+    for diarize in rng.choices(list(_DIARIZERS), list(_DIARIZERS.values()), k=count):
+        if diarize and (segments := diarize(talk, generator)):
+            transcript = Transcript("", attribute(heard.words, segments), segments if rng.random() > 0.1 else ())
+        else:
+            spans = (Segment(word.start, word.end, word.speaker) for word in rng.choice([heard.words, heard.spoken]))
+            segments = merge_segments(spans, rng.choice([0, 0.3, 1])) if rng.random() > 0.6 else ()
+            transcript = Transcript("", heard.words, segments)
+        yield transcript if heard.timed else replace(transcript, timing="none")

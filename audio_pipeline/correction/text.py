@@ -1,0 +1,54 @@
+"""What the corrector reads in the words themselves: their lengths, punctuation and sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audio_pipeline.values import SENTENCE_ENDS, Word
+
+_SENTENCE_PAUSE = 1.5  # seconds
+_CLOSERS = "\"'”’»)]」』"
+
+
+def characters(words: Sequence[Word]) -> NDArray[np.int64]:
+    """The letters and digits of each word, which is what CDER counts."""
+    counts = {text: sum(map(str.isalnum, text)) for text in {word.text for word in words}}
+    return np.array([counts[word.text] for word in words], np.int64)
+
+
+def kinds(words: Sequence[Word]) -> NDArray[np.int64]:
+    """(2, words): a number for each word's spelling, and one for the pair that it makes with the word before."""
+    numbers: dict[str, int] = {}
+    single = np.array([numbers.setdefault(word.text.casefold().strip(",.?!"), len(numbers)) for word in words])
+    return np.stack([single, np.unique(single * len(numbers) + np.roll(single, 1), return_inverse=True)[1]])
+
+
+def marks(words: Sequence[Word]) -> NDArray[np.bool_]:
+    """(words, 5): ends a sentence, asks, has a comma, has a capital, has a capital that it lacks elsewhere."""
+    texts = {word.text for word in words}
+    bare = {text: text.rstrip(_CLOSERS) for text in texts}
+    plain = {text.rstrip(",.?!") for text in bare.values() if text.islower()}
+    known = {
+        text: (
+            own.endswith(SENTENCE_ENDS),
+            own.endswith(("?", "？", "؟")),
+            own.endswith((",", ";", ":", "、", "，", "،")),
+            own[:1].isupper(),
+            own[:1].isupper() and own.rstrip(",.?!").lower() in plain,
+        )
+        for text, own in bare.items()
+    }
+    return np.array([known[word.text] for word in words], bool).reshape(-1, 5)
+
+
+def sentences(words: Sequence[Word]) -> NDArray[np.int64]:
+    """Each word's sentence, from punctuation, capitals and long pauses. Speakers play no part.
+
+    >>> sentences([Word(text) for text in "so I said So what? no".split()]).tolist()
+    [0, 0, 0, 1, 1, 2]
+    """
+    marked = marks(words)
+    pauses = np.array([word.start for word in words[1:]]) - np.array([word.end for word in words[:-1]])
+    opens = marked[:-1, 0] | marked[1:, 4] | (np.abs(pauses) > _SENTENCE_PAUSE)
+    return np.concatenate([[0], np.cumsum(opens)])

@@ -1,0 +1,76 @@
+"""Training the BERT-LSTM with cross-entropy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from audio_pipeline.correction.bert_lstm import BertLstm
+from audio_pipeline.correction.card import Card
+from audio_pipeline.correction.lessons import UNKNOWN, Lesson
+from audio_pipeline.correction.network import Batch, Network
+from audio_pipeline.training import fit
+
+_BATCH_WORDS = 2048
+_LAYER_WEIGHTS = (0.15, 0.15, 1.0)
+
+
+def window_words(course: Sequence[Lesson], sentences: int) -> int:
+    """How many words that many sentences have, on average."""
+    streams = [lesson.reading.evidence.stream for lesson in course]
+    return max(round(sentences * sum(map(len, streams)) / sum(len(s.firsts) - 1 for s in streams)), 8)
+
+
+def train(
+    course: Sequence[Lesson],
+    card: Card,
+    *,
+    steps: int,
+    device: str,
+    start: BertLstm | None = None,
+    checkpoint: Path | None = None,
+) -> BertLstm:
+    """A new network, or one that goes on from `start` at a gentler rate."""
+    torch.manual_seed(0)
+    network = Network(course[0].reading.vectors.shape[1], card.width).to(device)
+    if start:
+        network.load_state_dict(start.network.state_dict())
+    if card.speaker_model is None:
+        course = [replace(lesson, reading=replace(lesson.reading, likeness=None)) for lesson in course]
+    # Windows are drawn where something happens. That depends on no answer, so the probabilities stay true.
+    interest = [
+        np.cumsum(0.03 + one.reading.evidence.changes + 0.3 * one.reading.evidence.stream.opens, dtype=np.float32)
+        for one in course
+    ]
+    totals = np.cumsum([own[-1] for own in interest], dtype=np.float64)
+    length = card.window_words
+
+    def loss(network: torch.nn.Module, step: int) -> torch.Tensor:
+        rng = np.random.default_rng(step)
+        drawn = np.searchsorted(totals, rng.random(_BATCH_WORDS // length + 1) * totals[-1])
+        targets, changes = (torch.full((len(drawn), length), UNKNOWN) for _ in range(2))
+        weights, windows = torch.zeros(len(drawn), length), []
+        for row, index in enumerate(drawn):
+            lesson, evidence = course[index], course[index].reading.evidence
+            first = np.searchsorted(interest[index], rng.random() * interest[index][-1]) - rng.integers(length)
+            first = int(max(min(first, len(evidence.stream) - length), 0))
+            view = evidence.view(first, first + length)
+            among = lesson.answers[view.words, None] == view.speakers
+            targets[row, : len(among)] = torch.from_numpy(np.where(among.any(axis=1), among.argmax(axis=1), UNKNOWN))
+            changes[row, : len(among)] = torch.from_numpy(lesson.changes[view.words])
+            weights[row, : len(among)] = torch.from_numpy(evidence.stream.characters[view.words].clip(1, 10) + 2.0) / 6
+            windows.append((lesson.reading, view))
+        batch = Batch.of(windows, length, device)
+        batch.habits += 0.1 * torch.randn_like(batch.habits)  # real diarizers' habits differ from the simulated ones'
+        layers, change = network(batch)
+        targets, changes, weights = targets.to(device), changes.to(device), weights.to(device)
+        total = 0.3 * binary_cross_entropy_with_logits(change.float(), changes.float(), (changes != UNKNOWN).float())
+        for weight, logits in zip(_LAYER_WEIGHTS, layers.float(), strict=True):
+            total += weight * (weights * cross_entropy(logits, targets, ignore_index=UNKNOWN, reduction="none")).mean()
+        return total
+
+    fit(network, loss, steps, rate=1e-3 if start else 4e-3, decay=0.03, device=device, checkpoint=checkpoint)
+    return BertLstm(card, network)
