@@ -4,26 +4,9 @@ import pytest
 
 from audio_pipeline import formats
 from audio_pipeline.errors import InputError
+from tests.formats.views import spans, turns
 
 TALK = [("Jane Doe", "Hello all."), ("Bo", "Fine, thanks"), ("Jane Doe", "Good")]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, text):
-        (tmp_path / name).write_text(text)
-        (transcript,) = formats.read(tmp_path / name)
-        return transcript
-
-    return read
-
-
-def turns(transcript):
-    return [(said.speaker, said.text) for said in transcript.utterances]
-
-
-def spans(transcript):
-    return [(said.start, said.end) for said in transcript.utterances]
 
 
 def layout(turn, above="", below=""):

@@ -9,24 +9,7 @@ from audio_pipeline import formats
 from audio_pipeline.errors import InputError
 from audio_pipeline.formats import source
 from audio_pipeline.values import Segment
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, text, encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        (transcript,) = formats.read(tmp_path / name)
-        return transcript
-
-    return read
-
-
-def turns(transcript):
-    return [(said.speaker, said.text) for said in transcript.utterances]
-
-
-def spans(transcript):
-    return [(said.start, said.end) for said in transcript.utterances]
+from tests.formats.views import spans, turns
 
 
 @pytest.mark.parametrize(

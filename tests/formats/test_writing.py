@@ -14,7 +14,23 @@ from audio_pipeline.values import Segment, Transcript, Word
 
 WITH_WORDS = [suffix for suffix in formats.SUFFIXES if suffix != ".rttm"]
 NAMES = ["Ana María", "mary ann", "O'Neil, Zoë", "田中", "A", "a", "=R&D <2>", "50%20", 'Dr: "Who"', "7", ""]
-TOKENS = ["yes", "Très", "it's", '"so"', "a,b;", "-5", "=1+1", "'@", "<unk>", "<i>", "&amp;", "Note:", "-->", "12", "sp"]
+TOKENS = [
+    "yes",
+    "Très",
+    "it's",
+    '"so"',
+    "a,b;",
+    "-5",
+    "=1+1",
+    "'@",
+    "<unk>",
+    "<i>",
+    "&amp;",
+    "Note:",
+    "-->",
+    "12",
+    "sp",
+]
 
 HARD = Transcript(
     "my visit é",
