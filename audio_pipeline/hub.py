@@ -1,5 +1,6 @@
 """Finding models: a hub name or a local path becomes files on disk and a revision."""
 
+import fnmatch
 import hashlib
 import os
 from collections.abc import Sequence
@@ -21,6 +22,10 @@ class Model:
     name: str
     path: Path
     revision: str
+
+
+class _Refused(ModelError):
+    """The hub was reached, and will not give the model to this user."""
 
 
 def cache_folder() -> Path:
@@ -48,52 +53,90 @@ def find_model(name: str, files: Sequence[str] | None = None) -> Model:
     if (path := Path(name).expanduser()).exists():
         return local_model(name, path)
     # Written once a download is complete: the hub's cache cannot tell a whole snapshot from part of one.
-    receipt = cache_folder() / "fetched" / hashlib.sha256(f"{name} {files} {_hub_home()}".encode()).hexdigest()
+    receipt = _record("fetched", name, files)
     if receipt.exists():
         folder, *names = receipt.read_text(encoding="utf-8").splitlines()
         if names and all(Path(folder, file).exists() for file in names):
             return Model(name, Path(folder), Path(folder).name)
-    snapshot, names = _download(name, files)
-    write_text(receipt, "\n".join([str(snapshot), *names]))
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    try:
+        snapshot, names = _download(name, files)
+    except OSError as error:  # no connection; another program may have fetched it, though
+        try:
+            snapshot = _cached(name, files)
+        except (LocalEntryNotFoundError, ModelError):
+            raise ModelError(
+                f"model {name} is not cached, and the hub cannot be reached ({type(error).__name__}); "
+                "connect once, or give the path of a copy"
+            ) from error
+    else:
+        write_text(receipt, "\n".join([str(snapshot), *names]))
     return Model(name, snapshot, snapshot.name)
 
 
-def _hub_home() -> list[str | None]:
-    return [os.environ.get(variable) for variable in ("HF_HOME", "HF_HUB_CACHE")]
+def find_if_open(name: str, files: Sequence[str] | None = None) -> Model | None:
+    """A model that there is a substitute for, or None.
+
+    A refusal is remembered, so that later runs open no connection, until the user's token changes or `find_model`
+    has fetched the model.
+    """
+    from huggingface_hub import get_token
+
+    refusal = _record("refused", name, get_token())
+    if refusal.exists() and not _record("fetched", name, files).exists():
+        return None
+    try:
+        return find_model(name, files)
+    except _Refused as error:
+        write_text(refusal, str(error))
+    except ModelError:
+        pass
+    return None
+
+
+def _record(kind: str, *about: object) -> Path:
+    hub = [os.environ.get(variable) for variable in ("HF_HOME", "HF_HUB_CACHE")]
+    return cache_folder() / kind / hashlib.sha256(repr([about, hub]).encode()).hexdigest()
+
+
+def _wanted(name: str, listed: list[str], patterns: Sequence[str] | None) -> list[str]:
+    if patterns is None:
+        listed = [file for file in listed if "/" not in file]
+        weights = next((pattern for pattern in _WEIGHTS if fnmatch.filter(listed, pattern)), None)
+        if weights is None:
+            raise ModelError(f"model {name} holds no weights ({', '.join(_WEIGHTS)})")
+        patterns = [*_CONFIGS, weights]
+    if not (names := sorted({file for pattern in patterns for file in fnmatch.filter(listed, pattern)})):
+        raise ModelError(f"model {name} holds none of {', '.join(patterns)}")
+    return names
+
+
+def _cached(name: str, patterns: Sequence[str] | None) -> Path:
+    from huggingface_hub import snapshot_download
+
+    snapshot = Path(snapshot_download(name, local_files_only=True))
+    if any(snapshot.parents[1].glob("blobs/*.incomplete")):
+        raise ModelError(f"model {name} is half downloaded")
+    _wanted(name, [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*") if file.is_file()], patterns)
+    return snapshot
 
 
 def _download(name: str, patterns: Sequence[str] | None) -> tuple[Path, list[str]]:
-    from fnmatch import filter as matching
-
     import huggingface_hub as hub
-    from huggingface_hub.constants import HF_HUB_OFFLINE
-    from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+    from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 
     try:
-        if HF_HUB_OFFLINE:
-            snapshot = Path(hub.snapshot_download(name))
-            listed = [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*") if file.is_file()]
-        else:
-            listed = [file.rfilename for file in hub.model_info(name, timeout=15).siblings or ()]
-        if patterns is None:
-            listed = [file for file in listed if "/" not in file]
-            weights = next((pattern for pattern in _WEIGHTS if matching(listed, pattern)), None)
-            if weights is None:
-                raise ModelError(f"model {name} holds no weights ({', '.join(_WEIGHTS)})")
-            patterns = [*_CONFIGS, weights]
-        names = sorted({file for pattern in patterns for file in matching(listed, pattern)})
-        if not names:
-            raise ModelError(f"model {name} holds none of {', '.join(patterns)}")
-        return Path(hub.snapshot_download(name, allow_patterns=names)), names
+        names = _wanted(name, [file.rfilename for file in hub.model_info(name, timeout=15).siblings or ()], patterns)
+        snapshot = Path(hub.snapshot_download(name, allow_patterns=names))
     except GatedRepoError as error:
-        raise ModelError(
+        raise _Refused(
             f"model {name} is gated: accept its terms at https://huggingface.co/{name}, then run `hf auth login`"
         ) from error
-    except (RepositoryNotFoundError, HFValidationError) as error:
-        raise ModelError(f"model {name} is neither a local path nor a hub model that you can read") from error
-    except OSError as error:  # the hub's HTTP and connection errors
-        cause = str(error).strip().splitlines()[0][:200]
-        raise ModelError(
-            f"model {name} is not cached and cannot be downloaded ({cause}); "
-            "connect once, or give the path of a copy"
-        ) from error
+    except (HfHubHTTPError, HFValidationError) as error:
+        if isinstance(error, HFValidationError) or getattr(error.response, "status_code", 0) in (401, 403, 404):
+            raise _Refused(f"model {name} is neither a local path nor a hub model that you can read") from error
+        raise
+    if not all((snapshot / file).exists() for file in names):  # on losing the connection, the hub returns what it has
+        raise ConnectionError(name)
+    return snapshot, names

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from audio_pipeline.errors import ModelError
-from audio_pipeline.hub import Model, cache_folder, find_model, local_model
+from audio_pipeline.hub import Model, cache_folder, find_if_open, find_model, local_model
 
 SEGMENTATION = "pyannote/segmentation-3.0"
 WESPEAKER = "pyannote/wespeaker-voxceleb-resnet34-LM"
@@ -15,6 +15,7 @@ WHISPERX_SEGMENTATION = "whisperx"
 ENGLISH_ALIGNER = "facebook/wav2vec2-base-960h"
 ATTENTION = "attention"
 
+_PYANNOTE_FILES = "*.bin", "*.yaml", "*.onnx", "*.npz"
 # Weights that come inside a dependency, by the package's name.
 _BUNDLED = {GE2E: "pretrained.pt", WHISPERX_SEGMENTATION: "assets/pytorch_model.bin"}
 # WhisperX takes these languages' aligners from torchaudio's site; the hub has the same weights.
@@ -52,10 +53,7 @@ def choose_aligner(language: str, name: str | None = None) -> Model | None:
         from whisperx.alignment import DEFAULT_ALIGN_MODELS_HF
 
         name = (DEFAULT_ALIGN_MODELS_HF | _VOXPOPULI).get(language)
-    try:
-        return find_model(name) if name else None
-    except ModelError:
-        return None
+    return find_if_open(name) if name else None
 
 
 def as_ctranslate2(model: Model) -> Path:
@@ -97,9 +95,6 @@ def package_file(package: str, file: str) -> Path:
 def _named_or_best(name: str | None, best: str, bundled: str) -> Model:
     if name in _BUNDLED:
         return local_model(name, package_file(name, _BUNDLED[name]))
-    try:
-        return find_model(name or best, ["*.bin", "*.yaml", "*.onnx", "*.npz"])
-    except ModelError:
-        if name:
-            raise
-    return _named_or_best(bundled, best, bundled)
+    if name:
+        return find_model(name, _PYANNOTE_FILES)
+    return find_if_open(best, _PYANNOTE_FILES) or _named_or_best(bundled, best, bundled)
