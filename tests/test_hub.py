@@ -1,0 +1,108 @@
+"""Finding models, against a small hub on loopback."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+FILES = {"config.json": b"{}", "model.safetensors": b"weights" * 100, "pytorch_model.bin": b"the same again"}
+COMMIT = "a" * 40
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        body, status, headers = b"", 200, {"X-Repo-Commit": COMMIT}
+        if "gated" in self.path and self.headers["Authorization"] != "Bearer accepted":
+            status, headers = 401, {"X-Error-Code": "GatedRepo"}
+        elif "absent" in self.path:
+            status, headers = 404, {"X-Error-Code": "RepoNotFound"}
+        elif self.path.startswith("/api/"):
+            body = json.dumps({"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]}).encode()
+        else:
+            body = FILES[self.path.rpartition("/")[2]]
+        self.send_response(status)
+        for name, value in (headers | {"ETag": hashlib.sha1(body).hexdigest(), "Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.asked = []
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
+        "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+        "HF_HOME": str(tmp_path / "hf"),
+        "AUDIO_PIPELINE_CACHE": str(tmp_path / "cache"),
+        "no_proxy": "127.0.0.1",
+    }
+
+    def find(name, function="find_model", **more):
+        """The model's files, None, or the error."""
+        code = f"from audio_pipeline.hub import *; m = {function}({name!r}); print(m and sorted(os.listdir(m.path)))"
+        done = subprocess.run([sys.executable, "-c", code], env=environment | more, capture_output=True, text=True)
+        return (done.stdout or done.stderr).splitlines()[-1]
+
+    def unplug():
+        server.shutdown()
+        server.server_close()
+
+    server.find, server.unplug = find, unplug
+    yield server
+    unplug()
+
+
+WHOLE = "['config.json', 'model.safetensors']"
+
+
+def test_one_set_of_weights_is_fetched_and_the_hub_is_not_asked_again(hub):
+    assert hub.find("a/open") == WHOLE
+    hub.asked.clear()
+    assert hub.find("a/open") == WHOLE
+    assert not hub.asked
+
+
+def test_refusals_give_the_fix(hub):
+    assert "is gated: accept its terms" in hub.find("a/gated")
+    assert "neither a local path nor a hub model" in hub.find("a/absent")
+
+
+def test_a_refusal_is_remembered_until_the_token_changes(hub):
+    assert hub.find("a/gated", "find_if_open") == "None"
+    hub.asked.clear()
+    assert hub.find("a/gated", "find_if_open") == "None"
+    assert not hub.asked
+    assert hub.find("a/gated", "find_if_open", HF_TOKEN="accepted") == WHOLE
+
+
+def test_a_half_downloaded_model_is_completed_or_refused(hub, tmp_path):
+    hub.find("a/open")
+    weights = next(tmp_path.rglob("model.safetensors"))
+    weights.resolve().unlink()
+    assert hub.find("a/open") == WHOLE and weights.read_bytes() == FILES["model.safetensors"]
+    weights.resolve().unlink()
+    hub.unplug()
+    assert "connect once" in hub.find("a/open")
+
+
+def test_without_a_network_only_what_another_program_cached_is_found(hub, tmp_path):
+    hub.find("a/open")
+    hub.unplug()
+    assert hub.find("a/open", AUDIO_PIPELINE_CACHE=str(tmp_path / "new")) == WHOLE
+    assert "not cached, and the hub cannot be reached" in hub.find("a/other")
+    assert hub.find("a/other", "find_if_open") == "None"
+    assert not (tmp_path / "cache" / "refused").exists()
