@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from audio_pipeline.errors import InputError, suggestion
-from audio_pipeline.files import written
+from audio_pipeline.files import folded, written
 from audio_pipeline.formats.table import MissingColumns, Row, read_table
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ _ALIASES = {
 }
 _NOT_OF_A_PERSON = ("recording", "speakers", "speaker", "split")
 _SPLITS = ("train", "dev", "test")
+_UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "?")  # as R, spreadsheets and people write it
 
 
 @dataclass
@@ -34,18 +35,22 @@ class About:
 def read_metadata(path: Path) -> dict[str, About]:
     """A row is about a recording, or about one of its speakers. An empty `recording` cell repeats the one above."""
     found: dict[str, About] = {}
+    spellings: dict[tuple[str, str], str] = {}
     name = ""
     for row in read_table(path, _REQUIRED, _ALIASES):
         if not (name := row["recording"] or name):
             raise row.error("the recording is not named")
         about = found.setdefault(name, About())
-        if row["speakers"]:
+        if row["speakers"].lower() not in _UNKNOWN:
             about.speakers = _agreed(row, "speakers", about.speakers, _count(row))
-        if split := row["split"].lower():
+        if (split := row["split"].lower()) not in _UNKNOWN:
             if split not in _SPLITS:
                 raise row.error(f"the split is {row['split']}{suggestion(split, _SPLITS)}")
             about.split = _agreed(row, "split", about.split, split)
         traits = {column: cell for column, cell in row.cells.items() if cell and column not in _NOT_OF_A_PERSON}
+        for column in traits.keys() & {"person", "role"}:  # these are compared across rows, so the first spelling holds
+            typed = " ".join(traits[column].split())
+            traits[column] = spellings.setdefault((column, folded(typed)), typed)
         if traits and (row["speaker"] or row["person"] or row["role"]):
             label = row["speaker"] or str(len(about.people) + 1)
             about.people[label] = _agreed(row, f"speaker {label}", about.people.get(label), traits)

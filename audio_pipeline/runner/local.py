@@ -1,5 +1,6 @@
 """Running a wave on this machine: one worker per GPU, each with its own share of the cores."""
 
+import logging
 import os
 import pickle
 import queue
@@ -80,7 +81,11 @@ class _Worker:
         assert self.process.stdout
         with self.process.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
             while True:
-                inbox.put((self, pickle.load(answers)))
+                news = pickle.load(answers)
+                if isinstance(news, Event):
+                    inbox.put((self, news))
+                elif (log := logging.getLogger(news.name)).isEnabledFor(news.levelno):
+                    log.handle(news)
         inbox.put((self, None))
 
     def give(self, wave: Wave, task: Task) -> None:

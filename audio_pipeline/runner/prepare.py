@@ -6,7 +6,6 @@ its files keep their place, size and times. That only spares the reading: result
 
 import json
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,7 +15,7 @@ from typing import Any
 from audio_pipeline import __version__
 from audio_pipeline.corpora import READERS_VERSION, Source
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import digest_bytes, digest_file, read_json
+from audio_pipeline.files import digest_bytes, digest_file, folded, read_json
 from audio_pipeline.formats.source import collector_paused
 from audio_pipeline.runner.progress import counted
 from audio_pipeline.runner.steps import Failure, Job, Outline
@@ -162,15 +161,10 @@ def _name_apart(jobs: Sequence[Job], alone: Sequence[bool]) -> None:
     for job in jobs:
         job.id = _folder_name(job.id)
     for namer in namers:
-        counts = Counter(_as_compared(job.id) for job in jobs)
+        counts = Counter(folded(job.id) for job in jobs)
         for index, job in enumerate(jobs):
-            if counts[_as_compared(job.id)] > 1:
+            if counts[folded(job.id)] > 1:
                 job.id = _folder_name(namer(index))
-
-
-def _as_compared(name: str) -> str:
-    """Some file systems ignore letter case, and how an accent is encoded."""
-    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _folder_name(name: str) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-log = logging.getLogger("audio_pipeline.runner")
+log = logging.getLogger("audio_pipeline")
 T = TypeVar("T")
 
 _QUIET = 2.0  # seconds between lines, so that 10,000 quick recordings do not print 10,000

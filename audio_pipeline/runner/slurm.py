@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import logging
 import math
 import os
 import shlex
@@ -60,6 +61,8 @@ class _Share(submitit.helpers.Checkpointable):
 
     def __call__(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, and would outlive `scancel`
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
         # Not every cluster confines a task to the cores that it asked for.
         os.environ["OMP_NUM_THREADS"] = os.environ.get("SLURM_CPUS_PER_TASK", "1")
         with closing(LocalPool()) as pool, self.events.open("a", encoding="utf-8") as events:

@@ -4,6 +4,7 @@ Models run here and never in the parent, so that a crash or the out-of-memory ki
 """
 
 import gc
+import logging
 import os
 import pickle
 import queue
@@ -35,9 +36,18 @@ def main() -> None:
         finally:  # the parent has finished or died: no worker outlives it
             os._exit(0)
 
-    def report(event: Event) -> None:
-        pickle.dump(event, answers)
+    def report(news: Event | logging.LogRecord) -> None:
+        answers.write(pickle.dumps(news))
         answers.flush()
+
+    class Forward(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            report(logging.LogRecord(record.name, record.levelno, "", 0, self.format(record), None, None))
+
+    log = logging.getLogger("audio_pipeline")  # the parent's logging decides what is shown
+    log.addHandler(Forward())
+    log.setLevel(logging.INFO)
+    log.propagate = False
 
     threading.Thread(target=listen, daemon=True).start()
     wave = None

@@ -22,6 +22,13 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert read_metadata(find_metadata(tmp_path)) == {"a": About(2, None, PEOPLE), "b": About(3)}
 
 
+def test_a_person_is_the_same_however_typed_and_a_number_may_be_unknown(tmp_path):
+    text = "recording,speakers,person\na,NA,Zoë Lee\nb,2,zoe\u0308\xa0 LEE\n"
+    (tmp_path / "people.csv").write_text(text, encoding="utf-8")
+    people = {"1": {"person": "Zoë Lee"}}
+    assert read_metadata(tmp_path / "people.csv") == {"a": About(None, None, people), "b": About(2, None, people)}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

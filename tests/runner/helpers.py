@@ -99,7 +99,7 @@ def before_export(folder, code):
     folder = Path(folder, "hook")
     folder.mkdir(parents=True)
     (folder / "sitecustomize.py").write_text(
-        "import errno, os, pathlib, resource, signal, sys, time\n"
+        "import errno, logging, os, pathlib, resource, signal, sys, time\n"
         "if 'audio_pipeline.runner.worker' in sys.orig_argv:\n"
         "    sys.dont_write_bytecode = True\n"
         "    from audio_pipeline import formats\n"

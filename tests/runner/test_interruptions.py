@@ -107,6 +107,12 @@ def test_a_bug_in_a_stage_fails_one_recording_and_keeps_its_traceback(folder, tm
     assert (tmp_path / "out/recordings/r02/transcript.json").exists()
 
 
+def test_a_worker_s_progress_reaches_standard_error(folder, tmp_path):
+    hook = before_export(tmp_path, "print('chatter'); logging.getLogger('audio_pipeline.x').info('%s: 50%%', name)")
+    done = command("run", folder, "--out", tmp_path / "out", "--recordings", "r01", *CHEAP_OPTIONS, env=hook)
+    assert done.returncode == 0 and "r01: 50%" in done.stderr and "chatter" not in done.stdout
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_stops_at_once_with_finished_recordings_in_place(folder, expected, tmp_path, stop):
     out = tmp_path / "out"
