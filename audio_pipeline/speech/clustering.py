@@ -27,10 +27,12 @@ _SAMPLE = 3000  # stretches that the first clusters are built from, as that take
 _NEUTRAL_SHARE = 0.3  # of the links between two clusters saying "different": no evidence either way
 _PRIOR_LINKS = 12.0
 _AMPLE = 150.0  # seconds of speech beyond which a centre is no surer
+_SMALL = 20.0
+_LONGEST_FITTED = 650.0  # seconds of speech
 _NEIGHBOURS = 6  # stretches to each side, among which one is likely to be the same voice
 # A logistic regression over pairs of clusters, fitted on three speaker models at once (docs/models.md). The weights of
 # log distance, the share of links that tell them apart, log size, log speech in the recording, and 1.
-_ODDS = 6.66, 5.38, 2.15, -1.1, -7.0
+_ODDS = 6.6, 6.7, 2.9, -1.46, -5.7
 _SHARPNESS = 30.0
 _PULL = 0.3
 
@@ -117,9 +119,11 @@ def _odds_apart(stretches: _Stretches, labels: Labels, scatter: float) -> Matrix
     distance = (2 - 2 * centres @ centres.T).clip(min=1e-9) / scatter
     same, different = ((member @ links @ member.T).toarray() for links in (stretches.same, stretches.different))
     told_apart = (different + _PRIOR_LINKS * _NEUTRAL_SHARE) / (same + different + _PRIOR_LINKS)
-    seconds = (member @ stretches.seconds).clip(max=_AMPLE)
+    # The odds are not extrapolated: a longer recording counts as a sample of itself, which spares its small clusters.
+    seconds, speech = member @ stretches.seconds, min(stretches.seconds.sum(), _LONGEST_FITTED)
+    seconds = np.minimum(seconds, (seconds * speech / seconds.sum()).clip(_SMALL, _AMPLE))
     size = 1 / np.add.outer(1 / seconds, 1 / seconds)
-    evidence = np.log(distance), told_apart, np.log(size), np.log(stretches.seconds.sum()), 1
+    evidence = np.log(distance), told_apart, np.log(size), np.log(speech), 1
     odds: Matrix = sum(weight * term for weight, term in zip(_ODDS, evidence, strict=True))
     np.fill_diagonal(odds, np.inf)
     return odds
