@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import tomllib
-import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,11 +53,6 @@ def read_json(path: Path) -> Any:
 def written(folder: Path) -> dict[str, list[str]]:
     """The files that a run has put in `folder`, each with the digests that it may have unless someone edited it."""
     return read_json(folder / WRITTEN) or {}
-
-
-def folded(name: str) -> str:
-    """A name as some file systems and all people compare it: whatever its letter case, or its accents' encoding."""
-    return unicodedata.normalize("NFD", name).casefold()
 
 
 def data_folder(name: str) -> Path:

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from audio_pipeline import __version__
-from audio_pipeline.cli import convert, correct, runs, score
+from audio_pipeline.cli import convert, correct, runs, score, surprisal
 from audio_pipeline.errors import DiskFull, PipelineError
 
-_MODULES = (runs, score, correct, convert)
+_MODULES = (runs, score, correct, convert, surprisal)
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from audio_pipeline.errors import InputError, suggestion
-from audio_pipeline.files import folded, written
+from audio_pipeline.files import written
+from audio_pipeline.formats.source import name_key
 from audio_pipeline.formats.table import MissingColumns, Row, read_table
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def read_metadata(path: Path) -> dict[str, About]:
         traits = {column: cell for column, cell in row.cells.items() if cell and column not in _NOT_OF_A_PERSON}
         for column in traits.keys() & {"person", "role"}:  # these are compared across rows, so the first spelling holds
             typed = " ".join(traits[column].split())
-            traits[column] = spellings.setdefault((column, folded(typed)), typed)
+            traits[column] = spellings.setdefault((column, name_key(typed)), typed)
         if traits and (row["speaker"] or row["person"] or row["role"]):
             label = row["speaker"] or str(len(about.people) + 1)
             about.people[label] = _agreed(row, f"speaker {label}", about.people.get(label), traits)

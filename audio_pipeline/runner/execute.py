@@ -82,8 +82,8 @@ def _settle(run: Run, chosen: dict[str, dict[str, str]]) -> None:
             if automatic := {role: model.name for role, model in models.items() if role in open_roles}:
                 run.chosen[step.name] = chosen.get(step.name, {}) | automatic
     if run.models:
-        names = (f"{step}: {', '.join(model.name for model in own.values())}" for step, own in run.models.items())
-        log.info("Models for %s", "; ".join(names))
+        names = dict.fromkeys(model.name for own in run.models.values() for model in own.values())
+        log.info("Models: %s", ", ".join(names))
 
 
 def waves(run: Run) -> Iterator[Wave]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from audio_pipeline import corpora
 from audio_pipeline.corpora.metadata import find_metadata, read_metadata
 from audio_pipeline.errors import InputError, suggestion
-from audio_pipeline.files import folded
+from audio_pipeline.formats.source import name_key
 from audio_pipeline.runner.prepare import prepare
 from audio_pipeline.runner.progress import log
 from audio_pipeline.runner.steps import Failure, Job
@@ -92,10 +92,10 @@ def _describe(jobs: Sequence[Job], table: Path, root: Path | None) -> None:
         parts = PurePath(job.origin).parts
         tails = [PurePath(*parts[start:]) for start in range(len(parts))]
         names = {job.id, *(name.as_posix() for tail in tails for name in (tail, tail.with_suffix("")))}
-        for name in set(map(folded, names)):
+        for name in set(map(name_key, names)):
             called.setdefault(name, []).append(job)
     for name, about in read_metadata(table).items():
-        matches = called.get(folded(name.replace("\\", "/")), [])
+        matches = called.get(name_key(name.replace("\\", "/")), [])
         matches = [job for job in matches if job.id == name] or matches
         if not matches:
             log.warning("%s lists %s, which is not among the recordings", table, name)

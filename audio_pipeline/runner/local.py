@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 from audio_pipeline.device import allowed_cores, usable_cores
 from audio_pipeline.runner.run import Run
-from audio_pipeline.runner.work import Event, Task, Wave, name_of
+from audio_pipeline.runner.work import FOR_MEMORY, Event, Task, Wave, name_of
 
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
@@ -177,6 +177,6 @@ def _room() -> int:
 
 def _death(status: int) -> str:
     if status == -signal.SIGKILL:
-        return "the worker was killed twice, most likely for want of memory: try fewer workers or a smaller model"
+        return f"the worker was killed twice, most likely for want of memory: {FOR_MEMORY}"
     how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return f"the worker crashed twice ({how})"
+    return f"the worker crashed twice ({how}), which too little memory can cause"

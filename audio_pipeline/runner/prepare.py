@@ -15,8 +15,8 @@ from typing import Any
 from audio_pipeline import __version__
 from audio_pipeline.corpora import READERS_VERSION, Source
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import digest_bytes, digest_file, folded, read_json
-from audio_pipeline.formats.source import collector_paused
+from audio_pipeline.files import digest_bytes, digest_file, read_json
+from audio_pipeline.formats.source import collector_paused, name_key
 from audio_pipeline.runner.progress import counted
 from audio_pipeline.runner.steps import Failure, Job, Outline
 from audio_pipeline.runner.store import Store, digest, transcript_bytes
@@ -161,9 +161,9 @@ def _name_apart(jobs: Sequence[Job], alone: Sequence[bool]) -> None:
     for job in jobs:
         job.id = _folder_name(job.id)
     for namer in namers:
-        counts = Counter(folded(job.id) for job in jobs)
+        counts = Counter(name_key(job.id) for job in jobs)  # some file systems ignore case, and accents' encoding
         for index, job in enumerate(jobs):
-            if counts[folded(job.id)] > 1:
+            if counts[name_key(job.id)] > 1:
                 job.id = _folder_name(namer(index))
 
 

@@ -1,6 +1,7 @@
 """Doing steps. `perform` is the one function that local workers and Slurm tasks both end up in."""
 
 import errno
+import re
 import shutil
 import time
 import traceback
@@ -20,6 +21,9 @@ from audio_pipeline.runner.store import Facts, Store, digest
 Task = Job | None  # None stands for the whole corpus, on which experiments work
 
 _OVERHEAD = 0.01  # seconds that even the shortest recording takes
+# How CUDA, torch, C++ and the loader of shared libraries say it.
+_NO_MEMORY = re.compile("out of memory|allocate memory|bad_alloc|failed to map segment")
+FOR_MEMORY = "allow more, or try fewer workers or a smaller model"
 
 
 def name_of(task: Task) -> str | None:
@@ -138,10 +142,10 @@ def _failure(error: Exception, recording: str | None, step: str, store: Store) -
         return Event("disk", recording, step, str(error))
     if isinstance(error, ModelError):
         return Event("model", recording, step, str(error))
-    if isinstance(error, MemoryError):
-        return Event("failed", recording, step, "out of memory")
     if isinstance(error, PipelineError):
         return Event("failed", recording, step, str(error))
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return Event("failed", recording, step, f"out of memory: {FOR_MEMORY}")
     log = store.root / "logs" / f"{step}-{recording or 'corpus'}.txt"
     store.write({log: "".join(traceback.format_exception(error)).encode(errors="backslashreplace")})
     return Event("failed", recording, step, f"{type(error).__name__}: {error} (traceback in {log})")

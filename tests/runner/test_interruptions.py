@@ -78,7 +78,7 @@ def test_kill_at_twenty_random_moments(folder, expected, tmp_path):
 
 @pytest.mark.parametrize(
     ("death", "cause"),
-    [("os.kill(os.getpid(), signal.SIGSEGV)", "Segmentation fault"), ("os.kill(os.getpid(), 9)", "memory")],
+    [("os.kill(os.getpid(), signal.SIGSEGV)", "Segmentation fault"), ("os.kill(os.getpid(), 9)", "killed twice")],
 )
 def test_a_recording_that_kills_its_worker_fails_alone(folder, expected, tmp_path, death, cause):
     arguments = ("run", folder, "--out", tmp_path / "out", *CHEAP_OPTIONS)
@@ -173,3 +173,10 @@ def test_too_little_memory_fails_one_recording(folder, tmp_path):
     done = command(*arguments, env=hook, before=limited(data=2**30))
     assert done.returncode == 1 and "r01, at export: out of memory" in done.stdout and "Traceback" not in done.stderr
     assert (tmp_path / "out/recordings/r02/transcript.json").exists()
+
+
+def test_too_little_memory_for_the_models_is_named(folder, tmp_path):
+    models = ("--segmentation-model", "whisperx", "--speaker-model", "resemblyzer", "--until", "diarize")
+    done = command("run", folder / "r00.wav", "--out", tmp_path, *models, "--device=cpu", before=limited(data=2**28))
+    assert done.returncode == 1 and "memory" in done.stdout and "Traceback" not in done.stderr, done.stderr
+    assert stored(tmp_path, "decode")
