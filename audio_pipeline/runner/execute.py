@@ -88,6 +88,9 @@ def _settle(run: Run, chosen: dict[str, dict[str, str]]) -> None:
 
 def waves(run: Run) -> Iterator[Wave]:
     steps = [step for step in run.recipe.steps if step.name in run.settings]
+    # Stages can use an experiment's result only if it had something to train on. If not, none of them need wait.
+    if not any(job.split == "train" for job in run.everyone):
+        steps.sort(key=lambda step: not isinstance(step, Stage))
     for _, together in groupby(steps, key=lambda step: isinstance(step, Stage) or step.name):
         yield Wave(run, [step.name for step in together])
 
@@ -135,7 +138,7 @@ def _run_wave(wave: Wave, pool: Pool) -> None:
             now = wave.weight(task, start=event.step)
             progress.work(left[name] - now)
             left[name] = now
-            progress.tell(f"{name}: {event.step}" if task else event.step, always=wave.is_slow(task, event.step))
+            progress.tell(f"{name}: {event.step}" if task else event.step, always=wave.is_slow(event.step))
             continue
         lacking = wave.next_step(task)
         progress.end(left[name], failed=lacking is not None)

@@ -5,6 +5,9 @@ from typing import Any
 from audio_pipeline.runner import (
     correct,
     correction_training,
+    dialogue,
+    next_speaker,
+    next_speaker_llm,
     reports,
     result_stages,
     speech_stages,
@@ -16,7 +19,8 @@ from audio_pipeline.runner import (
 from audio_pipeline.runner.steps import Step
 
 # Each recording goes through a stretch of stages by itself. An experiment waits for every recording, and the stages
-# below it wait for the experiment. A step's module is imported on every run, so it imports nothing heavy at its top.
+# below it wait for the experiment; but in a run with no train split, all stages come first. A step's module is
+# imported on every run, so it imports nothing heavy at its top.
 STEPS: tuple[Step[Any], ...] = (
     speech_stages.DECODE,
     speech_stages.DIARIZE,
@@ -34,8 +38,14 @@ STEPS: tuple[Step[Any], ...] = (
     correction_training.TRAIN,
     correction_training.TUNE,
     styles.STYLES,
+    dialogue.TRAIN,
+    next_speaker.TRAIN,
+    next_speaker.PREDICT,
     reports.PLAYABLE,
     reports.REPORT,
+    next_speaker.SCORE,
+    next_speaker_llm.BENCHMARK,
+    dialogue.STUDY,
     tables.TABLES,
     reports.INDEX,
 )

@@ -210,7 +210,7 @@ class Step(Generic[S]):
     # Finds the models before any work, without loading them. A key that is also a setting left at None records
     # an automatic choice, which a resumed run gets back as that setting.
     models: Callable[[S, "Run"], Mapping[str, Model]] | None = None
-    light: bool = False  # its models are small and need no torch, so every core may have a worker of its own
+    light: bool = False  # its models are small, so every core may have a worker of its own
 
 
 @dataclass(frozen=True, kw_only=True)

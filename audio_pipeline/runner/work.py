@@ -15,7 +15,7 @@ from audio_pipeline.errors import ModelError, PipelineError
 from audio_pipeline.runner.pipeline import STEPS
 from audio_pipeline.runner.publish import publish_job
 from audio_pipeline.runner.run import Run
-from audio_pipeline.runner.steps import Experiment, Job, Setup, Stage
+from audio_pipeline.runner.steps import Experiment, Job, Setup, Stage, Step
 from audio_pipeline.runner.store import Facts, Store, digest
 
 Task = Job | None  # None stands for the whole corpus, on which experiments work
@@ -87,11 +87,18 @@ class Wave:
 
     def is_heavy(self, task: Task) -> bool:
         """Whether a large model may still have to be loaded."""
-        return any(stage.name in self.run.models and not stage.light for stage in self.left(task))
+        return any(map(self._is_large, self.left(task)))
 
-    def is_slow(self, task: Task, step: str) -> bool:
+    def _is_large(self, step: Step[Any]) -> bool:
+        models = self.run.models.get(step.name, {}).values()
+        if step.light:  # a folder of weights would go onto the GPU, which has no room for a copy per core
+            return any(model.path.is_dir() for model in models) and self.run.device != "cpu"
+        return bool(models)
+
+    def is_slow(self, name: str) -> bool:
         """Whether users should hear that this step has begun."""
-        return step in self.run.models and (task is None or bool(task.audio))
+        step = self.steps[self.names.index(name)]
+        return not step.quick if isinstance(step, Experiment) else self._is_large(step)
 
 
 def _prefix(name: str, version: int, setup: Setup[Any]) -> str:

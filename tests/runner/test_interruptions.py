@@ -130,6 +130,14 @@ def test_ctrl_c_stops_at_once_with_finished_recordings_in_place(folder, expected
     assert command("status", out).stdout.startswith("Stopped: 5 done, 0 failed, 55 left")
 
 
+def test_a_recording_s_page_does_not_wait_for_the_others(folder, tmp_path):
+    hook = before_export(tmp_path, "name.startswith('r01') and time.sleep(600)")
+    skip = "--set=skip=decode"
+    start("analyze", folder / "r00.stm", folder / "r01.stm", "--out", tmp_path / "out", "--workers=1", skip, env=hook)
+    wait_for(lambda: list(tmp_path.glob("out/recordings/*/report.html")))
+    assert not (tmp_path / "out/index.html").exists()
+
+
 def test_two_runs_on_one_folder(folder, expected, tmp_path):
     runs = [start("run", folder, "--out", tmp_path, *CHEAP_OPTIONS) for _ in range(2)]
     assert [(done.returncode, "kept" in done.stderr) for done in map(finish, runs)] == [(0, False)] * 2
