@@ -21,7 +21,7 @@ _BLOCK = 120  # seconds of audio in memory at once
 _PAD = 0.1  # seconds on each side of a stretch, for Praat's window and for its path through the candidates to settle
 _REACH = 0.032  # seconds from a frame's centre to the end of the longer window, which is the intensity's
 _SAMPLE = 20  # one-second pieces of a speaker's speech, to find their range
-_CLICK = 3.0  # a peak this many times above the loudest hundredth of the frames is not speech
+_CLICK = 6.0  # a peak this many times above the loudest hundredth of the frames is not speech
 
 Track = NDArray[np.float32]
 

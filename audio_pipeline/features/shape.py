@@ -87,7 +87,7 @@ def _describe(values: NDArray[np.float32], starts: NDArray[np.int64], ends: NDAr
                 continue
             if sums[3, 0] == 0:
                 first = last = top = bottom = value
-            rises += value > last
+            rises += int(value > last)
             last, top, bottom = value, max(top, value), min(bottom, value)
             if direction == 0 and top - bottom > swing:
                 direction, extreme = (1 if value == top else -1), value

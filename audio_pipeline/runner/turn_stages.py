@@ -113,7 +113,7 @@ def prosody_of(job: Job) -> "Prosody | None":
 
 
 PROSODY = Stage(
-    name="prosody", version=1, settings=ProsodySettings, audio=True, inputs=_prosody_inputs, work=_prosody, cost=6
+    name="prosody", version=2, settings=ProsodySettings, audio=True, inputs=_prosody_inputs, work=_prosody, cost=6
 )
 
 
@@ -153,4 +153,4 @@ def write_rows(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
         write_table(path, list(dict.fromkeys(column for row in listed for column in row)), listed)
 
 
-TURNS = Stage(name="turns", version=1, settings=TurnRules, inputs=_turns_inputs, work=_turns, cost=0.3)
+TURNS = Stage(name="turns", version=2, settings=TurnRules, inputs=_turns_inputs, work=_turns, cost=0.3)

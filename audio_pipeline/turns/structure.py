@@ -119,6 +119,12 @@ def _homes(words: Sequence[Word], spans: Sequence[Segment]) -> Iterator[int | No
         yield home
 
 
+def _answers(spurt: Talkspurt, before: Talkspurt) -> bool:
+    """Whether it follows another speaker's question, after which even a bare "yes" takes the floor."""
+    asked = bool(before.words) and before.words[-1].text.endswith(("?", "？", "؟"))
+    return asked and spurt.speaker != before.speaker and not spurt.end <= before.end
+
+
 def find_turns(transcript: Transcript, rules: TurnRules | None = None) -> list[Turn]:
     """Turns, backchannels and asides, by start.
 
@@ -134,7 +140,8 @@ def find_turns(transcript: Transcript, rules: TurnRules | None = None) -> list[T
     for spurt in talkspurts(transcript, rules.min_pause):
         holder = floor[-1].speaker if floor else None
         if spurt.words and listed is not None:
-            brief = is_backchannel((word.text for word in spurt.words), listed)
+            asked = bool(floor) and not answered and _answers(spurt, floor[-1])
+            brief = not asked and is_backchannel((word.text for word in spurt.words), listed)
         else:
             brief = spurt.end - spurt.start <= rules.max_backchannel
         if spurt.speaker == holder and not (brief and answered):

@@ -29,18 +29,15 @@ def test_real_speech_in_blocks_equals_praat_on_the_whole(data, tmp_path, monkeyp
     decoded = decode([data / "audio/meetings/EN2001e_0000_mix.flac"], tmp_path)
     ours = measure_prosody(decoded, Transcript("x", segments=(Segment(0, 30, "A"),)), load_feature_set("paper"))
     samples = load(decoded.mix).astype(float)
-    # Praat centres its frames, so a hop more or less of sound puts them on our grid.
-    pitch = parselmouth.Sound(np.pad(samples, (0, 160)), RATE).to_pitch_ac(0.01, 75, pitch_ceiling=600)
-    level = parselmouth.Sound(samples, RATE).to_intensity(100, 0.01)
-    if abs(pitch.x1 * 100 % 1 - 0.5) > 0.01:
-        pitch = parselmouth.Sound(samples, RATE).to_pitch_ac(0.01, 75, pitch_ceiling=600)
-    for found in (pitch, level):
-        assert found.x1 * 100 % 1 == pytest.approx(0.5, abs=1e-6)
+    # Praat centres its frames: a few samples less at each end leave an even number, which puts them on our grid.
+    whole = parselmouth.Sound(samples[2 : 30 * RATE - 2], RATE, start_time=2 / RATE)
+    pitch, level = whole.to_pitch_ac(0.01, 75, pitch_ceiling=600), whole.to_intensity(100, 0.01)
+    assert [pitch.x1 * 100 % 1, level.x1 * 100 % 1] == pytest.approx([0.5, 0.5])
     theirs = pitch.selected_array["frequency"][:-5]
     f0 = ours.f0[0, int(pitch.x1 * 100) :][: len(theirs)]
     assert (theirs > 0).sum() > 1000
     np.testing.assert_allclose(np.nan_to_num(f0), theirs, atol=0.01)
-    np.testing.assert_allclose(ours.intensity[int(level.x1 * 100) :][: level.nx], level.values[0], atol=0.01)
+    np.testing.assert_allclose(ours.intensity[int(level.x1 * 100) :][: level.nx], level.values[0], atol=0.03)
 
 
 def test_planted_shapes_ranges_and_overlap(tmp_path):

@@ -65,6 +65,11 @@ def test_the_list_of_backchannels_can_be_replaced():
     assert measure(talk, TurnRules(backchannels=("ach so",))).recording["turns"] == 1
 
 
+def test_a_bare_answer_to_a_question_is_a_turn():
+    lines = [("D", 0, 1, "Any pain?"), ("P", 1.5, 2, "Yes."), ("D", 2.5, 4, "I see."), ("P", 4.5, 5, "Yes.")]
+    assert [row["kind"] for row in measure(said(lines)).turns] == ["turn", "turn", "turn", "backchannel"]
+
+
 def test_without_times_only_counts_are_given():
     found = measure(said([(who, math.nan, math.nan, text) for who, _, _, text in LINES], timing="none"))
     assert (found.recording["turns"], found.recording["backchannels"]) == (5, 1)

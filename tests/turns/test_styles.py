@@ -32,7 +32,7 @@ def test_scaling_recovers_planted_points():
 
 def test_icsi_bmr(bmr):
     scores = study(bmr).scores
-    assert scores["sides"] == 197
+    assert (scores["sides"], scores["people"]) == (197, 15)
     assert scores["majority"] < 0.2 < 0.45 < scores["paper"] < scores["paper_mds"] < 0.8 <= scores["best_side_by_side"]
     assert scores["best"] >= 0.8
     assert scores["within"]["distance"] < scores["between"]["distance"]

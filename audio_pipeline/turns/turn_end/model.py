@@ -95,7 +95,7 @@ class TurnEndModel:
     def _recur(self, inputs: States, talk: Talk) -> States:
         """The LSTM, over each speaker's words. Every gate is a tanh, since sigmoid(x) = (1 + tanh(x / 2)) / 2."""
         weights, width = self._weights, inputs.shape[1]
-        half = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), width)  # input, forget, cell and output gates
+        half = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), width)  # input, forget, cell and output gates
         driven = inputs @ weights["lstm.weight_ih_l0"].T + weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
         driven *= half
         recurrent, shift, states = weights["lstm.weight_hh_l0"] * half[:, None], 1 - half, np.empty_like(inputs)

@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ class _Lessons:
 
     @classmethod
     def of(cls, talks: Sequence[Talk], vocabulary: dict[str, int]) -> "_Lessons":
-        parts: list[list[NDArray[Any]]] = [[] for _ in range(6)]
+        parts: dict[str, list[NDArray[Any]]] = {field.name: [] for field in fields(cls)}
         count = 0
         for talk in talks:
             labels, order, now = talk.labels, np.concatenate(talk.heard.sides), encode(talk.heard, vocabulary)
@@ -57,11 +57,12 @@ class _Lessons:
                 asked, later = np.flatnonzero(labels.asked(task)), encode(talk.heard, vocabulary, wait)
                 rows[asked, column] = count + np.arange(len(asked))
                 count += len(asked)
-                parts[3].append(later.tokens[asked])
-                parts[4].append(later.clock[asked])
-            for place, array in zip((0, 1, 2, 5), (now.tokens, now.clock, targets, rows), strict=True):
-                parts[place].append(array[order])
-        return cls(*(torch.from_numpy(np.concatenate(part)) for part in parts))
+                parts["later_tokens"].append(later.tokens[asked])
+                parts["later_clock"].append(later.clock[asked])
+            own: dict[str, NDArray[Any]] = {**vars(now), "targets": targets, "later_row": rows}
+            for name, array in own.items():
+                parts[name].append(array[order])
+        return cls(**{name: torch.from_numpy(np.concatenate(part)) for name, part in parts.items()})
 
 
 class Network(torch.nn.Module):

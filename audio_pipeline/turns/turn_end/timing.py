@@ -35,7 +35,7 @@ def own_timing(heard: Heard) -> dict[str, Floats]:
         found |= {"last_pause": gap[first], "content_in_spurt": _since(content, first)}
         found["mean_spurt"] = (count + 1) / np.maximum(np.cumsum(gap >= 0.5), 1)
         # How many of the others' words, backchannels aside, had ended before each of ours.
-        theirs = np.cumsum(heard.content)[own] - np.cumsum(content)
+        theirs: Indices = np.cumsum(heard.content)[own] - np.cumsum(content)
         for words in (1, 4):
             first = np.searchsorted(theirs, theirs - words, "right")
             found |= {f"turn_words_{words}": count - first, f"turn_time_{words}": end - start[first]}
@@ -128,7 +128,7 @@ def _since(flags: Flags, first: Indices) -> Floats:
 
 
 def _running_mean(values: Floats | Flags) -> Floats:
-    return np.cumsum(values) / np.arange(1, len(values) + 1)
+    return np.cumsum(values, dtype=np.float64) / np.arange(1, len(values) + 1)
 
 
 def _at(values: Floats, counts: Indices, default: float) -> Floats:

@@ -38,7 +38,8 @@ class VoiceModel:
 
     def revise(self, odds: Floats, shapes: Columns) -> Floats:
         standard = _standard(matrix(shapes, self.names), self.mean, self.spread)
-        return self.bias + self.weights[0] * odds + standard @ self.weights[1:]
+        revised: Floats = self.bias + self.weights[0] * odds + standard @ self.weights[1:]
+        return revised
 
     def save(self, path: Path) -> None:
         save_arrays(path, vars(self))

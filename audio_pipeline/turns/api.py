@@ -1,0 +1,42 @@
+"""Turn-taking in a few lines of Python, without an output folder."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from audio_pipeline.errors import InputError
+from audio_pipeline.turns.measures import Measures, measure
+from audio_pipeline.turns.structure import TurnRules
+from audio_pipeline.values import Transcript, Word
+
+
+class TurnEnd(NamedTuple):
+    word: Word
+    probability: float  # that another speaker has the next sentence
+    take: bool
+
+
+def measure_turns(
+    transcript: Transcript,
+    *,
+    backchannels: Sequence[str] | None = None,
+    min_pause: float = TurnRules.min_pause,
+    max_backchannel: float = TurnRules.max_backchannel,
+    min_interruption: float = TurnRules.min_interruption,
+) -> Measures:
+    """One conversation's `recording` row, and its `speakers`, `turns`, `intervals` and `follows` tables."""
+    listed = None if backchannels is None else tuple(backchannels)
+    return measure(transcript, TurnRules(listed, min_pause, max_backchannel, min_interruption))
+
+
+def predict_turn_ends(transcript: Transcript) -> list[TurnEnd]:
+    """The shipped model's view at the end of each word that is no backchannel's, from nothing later than that."""
+    from audio_pipeline.turns.turn_end.model import TurnEndModel
+    from audio_pipeline.turns.turn_end.talk import Talk
+
+    if not transcript.words:
+        return []
+    if transcript.timing != "word":
+        raise InputError(f"{transcript.recording} has no word times, which predicting turn ends needs")
+    talk = Talk.of(transcript)
+    probability, take = (column.tolist() for column in TurnEndModel.load().predict(talk))
+    return [TurnEnd(transcript.words[talk.order[row]], probability[row], take[row]) for row in talk.scored_rows]

@@ -1,0 +1,139 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from audio_pipeline import corpora
+from audio_pipeline.errors import ModelError
+from audio_pipeline.turns.trees import Trees, save_arrays
+from audio_pipeline.turns.turn_end import SHIPPED_VOICE
+from audio_pipeline.turns.turn_end.inputs import encode
+from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold, measures
+from audio_pipeline.turns.turn_end.model import TurnEndModel
+from audio_pipeline.turns.turn_end.study import study
+from audio_pipeline.turns.turn_end.syntax import Syntax, tagger
+from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, Talk
+from audio_pipeline.values import Transcript, Word
+
+
+@pytest.fixture(scope="module")
+def meetings(unpacked):
+    sources = corpora.sources(corpora.load("ami"), unpacked("ami_public_manual_1.6.2"))
+    return {one.id: one.reference for source in sources if source.split == "test" for one in source.read()}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return TurnEndModel.load()
+
+
+def test_labels_worked_out_by_hand():
+    words = [
+        *(Word("Ready.", 0, 1, "A", 0), Word("Shall", 1, 2, "A", 0), Word("we?", 2, 5, "A", 0)),
+        *(Word("Never.", 3, 4, "C", 1), Word("Mm-hmm.", 5.1, 5.3, "C", 2), Word("Gladly.", 5.6, 6, "B", 3)),
+    ]
+    talk = Talk.of(Transcript("x", tuple(words)))
+    chosen = {task: [talk.heard.tokens[row] for row in np.flatnonzero(talk.labels.asked(task))] for task in TASKS}
+    assert [talk.heard.tokens[row] for row in np.flatnonzero(talk.labels.take)] == ["never", "we"]
+    assert "mm-hmm" not in chosen["all_words"]
+    assert chosen["pause_500"] == ["never", "we", "gladly"]
+    assert (chosen["silence_100"], chosen["silence_250"]) == (["we", "gladly"], ["gladly"])
+
+
+def test_the_shipped_model_on_ami_test(meetings, model):
+    assert not any(map(model.has_met, meetings))
+    scores = study(model, [Talk.of(transcript) for transcript in meetings.values()]).scores
+    assert (scores["all_words"]["words"], scores["all_words"]["takes"]) == (84737, 4278)
+    assert scores["all_words"]["f_take"] > 0.48
+    assert all(scores[task]["false_alarm_cut"] > 0.35 for task in PAUSES)
+
+
+@pytest.mark.parametrize("task", ["all_words", *PAUSES])
+def test_changing_the_future_and_the_punctuation_changes_no_prediction(meetings, model, task):
+    whole, wait = meetings["IS1009a"], PAUSES.get(task, 0)
+    whole = replace(whole, words=whole.words[:500])
+    talk = Talk.of(whole)
+    before = model.odds(talk, [task])[task]
+    asked = np.flatnonzero(talk.labels.asked(task))
+    for row in asked[:: len(asked) // 8]:
+        now = talk.heard.end[row] + wait
+        past = [replace(w, text=w.text.strip(".,?").upper(), utterance=0) for w in whole.words if w.end <= now]
+        under_way = [replace(w, text="zebra?", end=now + 3) for w in whole.words if w.start < now < w.end]
+        changed = Talk.of(replace(whole, words=(*past, *under_way, Word("No.", now, now + 1, "newcomer"))))
+        after = model.odds(changed, [task])[task]
+        assert after[row] == pytest.approx(before[row], abs=2e-3)
+
+
+def test_numpy_gives_what_the_trained_network_does(meetings, tmp_path):
+    import torch
+
+    from audio_pipeline.turns.turn_end.network import Network, train_model
+
+    train, dev = (Talk.of(meetings[name]) for name in ("IS1009a", "ES2004a"))
+    save_arrays(tmp_path / "own.npz", train_model([train], [], [dev], 12, "cpu").arrays)
+    model = TurnEndModel.load(tmp_path / "own.npz")
+    vocabulary = {word: number for number, word in enumerate(model.arrays["words"])}
+    now, later, side = encode(dev.heard, vocabulary), encode(dev.heard, vocabulary, 0.25), dev.heard.sides[0]
+    tokens, clock, *after = (torch.from_numpy(x[side]) for x in (now.tokens, now.clock, later.tokens, later.clock))
+    network = Network(len(vocabulary), clock, after[1]).eval()
+    network.load_state_dict({name: torch.from_numpy(model.arrays[name]) for name in network.state_dict()})
+    with torch.no_grad():
+        answers, pauses = network(tokens[None], clock[None], torch.arange(len(side)), after)
+    ours = model.odds(dev, TASKS)
+    for task, theirs in {"all_words": answers[:, 0], "boundaries": answers[:, 1], "pause_250": pauses[:, 1]}.items():
+        np.testing.assert_allclose(ours[task][side], theirs, atol=1e-3)
+    assert model.has_met("ES2004a") and np.median(ours["all_words"]) < -1
+
+
+def test_cross_validation_finds_planted_prosody(meetings, model, monkeypatch):
+    monkeypatch.setattr("audio_pipeline.turns.turn_end.study.PAPER_TASKS", ["all_words"])
+    random, talks = np.random.default_rng(0), []
+    for name in ("IS1009a", "ES2004a"):
+        talk = Talk.of(meetings[name])
+        noise = {name: random.normal(size=len(talk.order)) for name in model.voice.names}
+        talks.append(replace(talk, prosody=noise | {"f0_slope": noise["f0_slope"] - 4 * talk.labels.take}))
+    found = study(model, talks, folds=2)
+    words = found.scores["all_words"]
+    f = {name: rival["f_take"] for name, rival in words["models"].items()}
+    assert f["majority"] == 0 and f["intensity"] < 0.2 < f["syntax"] < 0.5
+    assert min(f["f0"], f["all"], f["one_rule"], f["tree"], words["f_take"]) > 0.7 > f["without_prosody"]
+    assert found.voice.recordings.tolist() == ["IS1009a", "ES2004a"]
+
+
+def test_n_grams_are_counted_on_other_conversations_only(meetings):
+    talks = [Talk.of(meetings[name]) for name in ("IS1009a", "ES2004a", "TS3003a")]
+    prior = Syntax(talks).columns(np.array([True, True, False]))["word_prior"]
+    overall = np.concatenate([talk.labels.boundary for talk in talks[:2]]).mean()
+    ends = talks[1].labels.boundary[np.array(talks[1].heard.tokens) == "it"]
+    assert prior[talks[0].heard.tokens.index("it")] == pytest.approx((ends.sum() + 3 * overall) / (len(ends) + 3))
+
+
+def test_taggers():
+    assert [tagger("en")(word) for word in ("the", "quickly", "")] == ["DT", "RB", ""]
+    assert [tagger("de")(word) for word in ("und", "haus")] == ["KON", "NN"]
+
+
+def test_measures_and_thresholds_against_scikit_learn():
+    random = np.random.default_rng(0)
+    truth = random.random(2000) < 0.4
+    scores = (random.normal(size=2000) + 2 * truth).round(1)
+    taken = scores >= best_f_threshold(scores, truth)
+    found = measures(truth, taken)
+    assert found["f_take"] == pytest.approx(max(metrics.f1_score(truth, scores >= cut) for cut in np.unique(scores)))
+    assert found["kappa"] == pytest.approx(metrics.cohen_kappa_score(truth, taken))
+    assert found["false_alarms"] == pytest.approx(1 - metrics.precision_score(truth, taken))
+    assert measures(truth, scores >= cautious_threshold(scores, truth))["false_alarms"] < 0.3
+    assert measures(truth, np.zeros(2000, bool))["tte"] is None
+
+
+def test_trees_split_on_missing_values():
+    x = np.random.default_rng(0).normal(size=600)
+    x[::3] = np.nan
+    labels = np.isnan(x) | (x > 1)
+    assert ((Trees.fit({"x": x}, labels, trees=30, leaf_size=5).logits({"x": x}) > 0) == labels).mean() > 0.99
+
+
+def test_a_file_that_is_another_model_is_named():
+    with pytest.raises(ModelError, match="is not a turn-end model"):
+        TurnEndModel.load(SHIPPED_VOICE)

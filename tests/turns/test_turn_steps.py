@@ -1,0 +1,55 @@
+import csv
+import shutil
+
+import pytest
+from sklearn.metrics import f1_score
+
+import audio_pipeline
+
+STEPS = ["decode", "align", "prosody", "turns", "predict_turn_end", "turn_end", "styles", "tables"]
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_an_untimed_transcript_beside_its_audio_gets_every_measure(data, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    name = "EN2001e_0000_mix"
+    shutil.copy(data / f"audio/meetings/{name}.flac", folder)
+    (reference,) = audio_pipeline.read(data / f"audio/meetings/{name}.stm")
+    (folder / f"{name}.txt").write_text("".join(f"{one.speaker}: {one.text}\n" for one in reference.utterances))
+    outcome = audio_pipeline.analyze(folder, out := tmp_path / "out", settings={"only": STEPS})
+    assert outcome.failures == ()
+    truth = table_of_starts(data / f"audio/word-times/{name}.tsv")
+    words = table(out / "prosody.csv")
+    errors = sorted(abs(start - float(row["start"])) for start, row in zip(truth, words, strict=True))
+    assert errors[len(errors) // 2] < 0.1
+    assert all(70 < float(row["f0_median"]) < 260 for row in table(out / "speakers.csv"))
+    assert [row["speaker"] for row in table(out / "turns.csv") if row["kind"] == "turn"] == list(reference.speakers)
+    assert "without_prosody" in outcome.scores["turn_end"]["all_words"]["models"]
+
+
+def table_of_starts(path):
+    return [word.start for word in audio_pipeline.read(path)[0].words]
+
+
+def test_predictions_can_be_rescored_and_odd_transcripts_pass(data, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name in ("EN2002a_0000_mix", "EN2002b_0900_sdm"):
+        shutil.copy(data / f"audio/word-times/{name}.tsv", folder)
+    header = "speaker,start,end,word\n"
+    (folder / "one_word.csv").write_text(f"{header}A,0,0.4,hello\n")
+    (folder / "backchannels.csv").write_text(f"{header}A,0,0.4,yeah\nB,0.4,0.4,mm\n")
+    (folder / "twelve.csv").write_text(header + "".join(f"S{n},{n},{n + 1},=word{n}.\n" for n in range(12)))
+    (folder / "untimed.txt").write_text("A: Is it far?\nB: Not very.\n")
+    (folder / "bare.rttm").write_text("SPEAKER bare 1 0 2 <NA> <NA> A <NA> <NA>\n")
+    outcome = audio_pipeline.analyze(folder, out := tmp_path / "out", settings={"only": STEPS})
+    assert outcome.failures == ()
+    rows, scores = table(out / "turn_end.csv"), outcome.scores["turn_end"]["all_words"]
+    assert list(rows[0]) == ["recording", "speaker", "start", "end", "word", "truth", "prediction", "probability"]
+    rescored = f1_score(*([row[column] for row in rows] for column in ("truth", "prediction")), pos_label="take")
+    assert (len(rows), rescored) == (scores["words"], pytest.approx(scores["f_take"]))
+    assert len({row["recording"] for row in table(out / "speakers.csv")}) == 7
+    assert outcome.scores["styles"]["sides"] == len(table(out / "styles.csv"))
