@@ -1,0 +1,94 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+
+import audio_pipeline
+from audio_pipeline.runner import next_speaker
+
+OURS = ["train_next_speaker", "predict_next_speaker", "next_speaker"]
+FEW = ["ES2002a", "ES2003a", "ES2011a", "ES2004a"]  # two to train on, one dev and one test
+
+
+def read(path):
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.fixture
+def ami(unpacked, tmp_path):
+    def run(only, recordings=FEW, **tables):
+        settings = {f"{step}.{key}": value for step, own in tables.items() for key, value in own.items()}
+        data = unpacked("ami_public_manual_1.6.2")
+        options = {"data": data, "recordings": recordings, "workers": 1, "settings": {"only": only, **settings}}
+        outcome = audio_pipeline.recipe("next-speaker", tmp_path / "out", **options)
+        assert not outcome.failures
+        return outcome.scores
+
+    return run
+
+
+def assert_rescoring_agrees(out, scores):
+    rows = read(out / "next_speaker.csv")
+    assert list(rows[0]) == ["recording", "task", "time", "truth", "prediction", "probability"]
+    assert sum(row["task"] == "text" for row in rows) == scores["items"]
+    for task in ("text", "timing", "causal"):
+        right = [row["truth"] == row["prediction"] for row in rows if row["task"] == task]
+        assert scores[task] == (pytest.approx(sum(right) / len(right)) if right else None)
+    return {row["recording"] for row in rows}
+
+
+def test_analyze_scores_what_the_model_has_not_seen_and_fills_the_report(meeting, tmp_path):
+    audio_pipeline.write([replace(meeting, recording=name) for name in ("mine", "ES2002a")], tmp_path / "two.json")
+    outcome = audio_pipeline.analyze(tmp_path / "two.json", tmp_path / "out", workers=1)
+    assert assert_rescoring_agrees(tmp_path / "out", outcome.scores["next_speaker"]) == {"mine"}
+    assert "trained on" in (tmp_path / "out" / "run.json").read_text()
+    assert "Who speaks next?" in (tmp_path / "out" / "recordings" / "mine" / "report.html").read_text()
+
+
+def test_an_untimed_transcript_has_the_text_task_alone(tmp_path):
+    (tmp_path / "talk.txt").write_text("Ann: Hello. How are you?\nBo: Fine.\nAnn: Good.\n")
+    scores = audio_pipeline.analyze(tmp_path / "talk.txt", tmp_path / "out", workers=1).scores["next_speaker"]
+    assert (scores["items"], scores["same_speaker"], scores["timing"]) == (3, pytest.approx(1 / 3, abs=1e-4), None)
+    assert_rescoring_agrees(tmp_path / "out", scores)
+
+
+def test_a_recipe_refits_pools_on_dev_and_scores_test(ami, tmp_path):
+    scores = ami(OURS, ["ES200[235]?", "ES2011a", "ES2004a"])["next_speaker"]
+    assert assert_rescoring_agrees(tmp_path / "out", scores) == {"ES2004a"}
+    assert scores["tasks"]["text"]["pooled"]["value"] > scores["same_speaker"]
+    refit, shipped = map(next_speaker.Predictor.load, (tmp_path / "out" / "next-speaker.npz", next_speaker.SHIPPED))
+    assert set(refit.pools) == {"text", "timing"}
+    assert refit.rankers["text"].layout.vocabulary != shipped.rankers["text"].layout.vocabulary
+    assert refit.rankers["causal"].layout == shipped.rankers["causal"].layout  # too few items to refit
+
+
+def test_the_benchmark_runs_in_8_bits_with_ablations_and_guesses(ami, ami_test, tiny, tmp_path):
+    one, two = ami_test["ES2004a"].speakers[:2]
+    rows = [f"ES2004a,{item},r{n},{one if item % 2 or not n else two}" for item in range(1, 5) for n in range(4)]
+    (tmp_path / "guesses.csv").write_text("\n".join(["recording,item,annotator,guess", *rows]))
+    llm = {"llm": tiny.name, "items": 20, "train_items": 32, "contexts": [4], "original_names": True}
+    llm |= {"test_also": ["dipco"], "guesses": str(tmp_path / "guesses.csv")}
+    steps = ["predict_next_speaker", "next_speaker_llm"]
+    scores = ami(steps, next_speaker_llm=llm, predict_next_speaker={"dialogue_model": "none"})["next_speaker"]
+    predictions = read(tmp_path / "out" / "next_speaker_llm.csv")
+    for name in ("zero-shot", "tuned", "tuned, 4 utterances", "tuned, original names"):
+        right = [row["truth"] == row["prediction"] for row in predictions if row["system"] == name]
+        assert scores["llm"]["ami"][name]["value"] == sum(right) / 20
+    assert [row["probability"] for row in predictions[:20]] != [row["probability"] for row in predictions[20:40]]
+    assert scores["llm"]["dipco"] is None
+    assert "dipco were not run" in (tmp_path / "out" / "run.json").read_text()
+    assert scores["people"]["kappa"] == {"ES2004a": pytest.approx((0.75 - 34 / 64) / (1 - 34 / 64))}
+    assert {"annotators", "text", "zero-shot", "tuned"} < set(read(tmp_path / "out" / "agreement.csv")[0])
+
+
+def test_a_tuned_dialogue_model_goes_into_the_surprisal_study(ami, tiny, tmp_path):
+    ami(["train_dialogue_model"], train_dialogue_model={"retrain": "always", "base": tiny.name, "epochs": 0.3})
+    folder = tmp_path / "out" / "dialogue-model"
+    assert json.loads((folder / "dialogue.json").read_text())["recordings"] == FEW[:2]
+    study = {"base": tiny.name, "conversations": [2], "words": 300, "pairs": 8, "dialogue_model": str(folder)}
+    models = ami(["surprisal"], surprisal=study)["surprisal"]["models"]
+    assert list(models) == ["pretrained", "2 conversations", "2 conversations, embeddings", "dialogue model"]
+    assert len({cell["per_turn"] for own in models.values() for cell in own["cells"]}) == 4 * 6
+    assert len(read(tmp_path / "out" / "surprisal.csv")) == 4 * 6
