@@ -26,6 +26,7 @@ _PUBLIC = {
     "read": "formats",
     "write": "formats",
     "convert": "formats",
+    "predict_next_speakers": "turns.next_speaker.predictor",
     "surprisal": "turns.dialogue.surprisal",
     "Stimulus": "turns.dialogue.stimuli",
     "Segment": "values",
@@ -52,10 +53,11 @@ if TYPE_CHECKING:
     from audio_pipeline.runner.status import status as status
     from audio_pipeline.scoring import compare as compare
     from audio_pipeline.scoring import score as score
-    from audio_pipeline.turns.dialogue.stimuli import Stimulus as Stimulus
-    from audio_pipeline.turns.dialogue.surprisal import surprisal as surprisal
     from audio_pipeline.turns.api import measure_turns as measure_turns
     from audio_pipeline.turns.api import predict_turn_ends as predict_turn_ends
+    from audio_pipeline.turns.dialogue.stimuli import Stimulus as Stimulus
+    from audio_pipeline.turns.dialogue.surprisal import surprisal as surprisal
+    from audio_pipeline.turns.next_speaker.predictor import predict_next_speakers as predict_next_speakers
     from audio_pipeline.values import Segment as Segment
     from audio_pipeline.values import Transcript as Transcript
     from audio_pipeline.values import Word as Word

@@ -17,7 +17,7 @@ from audio_pipeline.runner.turn_stages import prosody_of
 from audio_pipeline.turns.dialogue.card import Card, find_tuned_model
 from audio_pipeline.turns.next_speaker import SHIPPED, charts
 from audio_pipeline.turns.next_speaker.items import MOST_SPEAKERS, TASKS, Floats, Items, Task, baselines, find_items
-from audio_pipeline.turns.next_speaker.predictor import POOLED, Predictor, evidence, fit_pool
+from audio_pipeline.turns.next_speaker.predictor import POOLED, Predictor, evidence, fit_pool, predictions
 
 if TYPE_CHECKING:
     from audio_pipeline.runner.run import Run
@@ -151,9 +151,9 @@ def _predict(setup: Setup[PredictSettings], job: Job, folder: Path) -> Facts:
     for task, items in found.items():
         systems = predictor.systems(items, dialogue)
         best = next(reversed(systems.values()))
-        for time, truth, guess, chance in zip(items.times, items.truth, best.argmax(1), best.max(1), strict=True):
-            names = {"truth": items.speakers[truth], "prediction": items.speakers[guess]}
-            rows.append({"task": task, "time": time, **names, "probability": round(float(chance), 4)})
+        for one in predictions(items, best):
+            guess = {"prediction": one.speaker, "probability": round(one.probabilities[one.speaker], 4)}
+            rows.append({"task": task, "time": one.time, "truth": one.truth, **guess})
         right = baselines(items) | {name: own.argmax(1) == items.truth for name, own in systems.items()}
         right["best"] = best.argmax(1) == items.truth
         counts[task] = {name: [float(own.sum()), len(items)] for name, own in right.items()}
@@ -168,8 +168,8 @@ def _predicted(run: "Run") -> list[Job]:
 
 
 def _score_inputs(setup: Setup[NoSettings]) -> object:
-    predictions = [job.key(PREDICT.name) for job in _predicted(setup.run)]
-    return [setup.run.recipe.corpus, predictions] if predictions else None
+    results = [job.key(PREDICT.name) for job in _predicted(setup.run)]
+    return [setup.run.recipe.corpus, results] if results else None
 
 
 def _score(setup: Setup[NoSettings], folder: Path) -> Facts:

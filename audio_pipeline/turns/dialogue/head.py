@@ -54,4 +54,4 @@ class TurnHead(torch.nn.Module):
             hidden: torch.Tensor = (
                 summaries[:, None, :_HIDDEN] + self.ranks[rank] + spoke.float().transpose(1, 2) @ memories
             )
-            return hidden.relu() @ self.score
+            return torch.matmul(hidden.relu(), self.score)

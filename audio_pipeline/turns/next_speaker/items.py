@@ -1,5 +1,6 @@
 """The three tasks' questions and answers, and the baselines that need no model."""
 
+import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,9 +57,9 @@ class Items:
         return allowed
 
     @property
-    def times(self) -> list[float]:
+    def times(self) -> list[float | None]:
         """The end of the utterance after which each prediction is made."""
-        return [self.lines[index].end for index in self.after]
+        return [None if math.isnan(end := self.lines[index].end) else end for index in self.after]
 
 
 Question = tuple[Items, int]  # a recording's items, and one of them

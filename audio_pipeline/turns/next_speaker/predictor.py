@@ -7,13 +7,26 @@ from pathlib import Path
 import numpy as np
 
 from audio_pipeline.errors import ModelError
+from audio_pipeline.turns.next_speaker import SHIPPED
 from audio_pipeline.turns.next_speaker.history import PROSODY
-from audio_pipeline.turns.next_speaker.items import TASKS, Floats, Ints, Items, Task
+from audio_pipeline.turns.next_speaker.items import TASKS, Floats, Ints, Items, Task, find_items
 from audio_pipeline.turns.next_speaker.ranker import Ranker
 from audio_pipeline.turns.trees import load_arrays, save_arrays
+from audio_pipeline.values import Transcript
 
 POOLED: tuple[Task, ...] = ("text", "timing")  # the tasks whose lines are the ones that the dialogue model reads
 _EVEN = np.array([0.5, 0.5])
+
+
+@dataclass(frozen=True)
+class Prediction:
+    time: float | None  # the end of the utterance after which it is made; None without times
+    truth: str
+    probabilities: Mapping[str, float]
+
+    @property
+    def speaker(self) -> str:
+        return max(self.probabilities, key=self.probabilities.__getitem__)
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,21 @@ class Predictor:
             )
         except (KeyError, TypeError) as error:
             raise ModelError(f"{path} is not a next-speaker model") from error
+
+
+def predict_next_speakers(transcript: Transcript) -> dict[Task, list[Prediction]]:
+    """What the shipped rankers predict, for each task that the transcript has items for."""
+    predictor = Predictor.load(SHIPPED)
+    return {
+        task: predictions(items, predictor.systems(items)["ranker"]) for task, items in find_items(transcript).items()
+    }
+
+
+def predictions(items: Items, probabilities: Floats) -> list[Prediction]:
+    return [
+        Prediction(time, items.speakers[truth], dict(zip(items.speakers, chances, strict=True)))
+        for time, truth, chances in zip(items.times, items.truth, probabilities.tolist(), strict=True)
+    ]
 
 
 def softmax(logits: Floats) -> Floats:
