@@ -1,6 +1,9 @@
 """Causal language models: loading one, asking it to choose among labels, and tuning it with LoRA."""
 
+import logging
 import random
+import shutil
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,10 @@ from audio_pipeline.hub import Model
 from audio_pipeline.training import fit
 
 Bits = Literal[16, 8, 4]
+
+# Neither is for users to act on: WhisperX keeps transformers at 4, and bitsandbytes reports a missing optional kernel.
+warnings.filterwarnings("ignore", "Support for Transformers", FutureWarning)
+logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class LanguageModel(torch.nn.Module):
         import transformers
 
         super().__init__()
-        self.device, dtype = device, fast_dtype(device)
+        self._name, self.device, dtype = model.name, device, fast_dtype(device)
         quantisation = transformers.BitsAndBytesConfig(
             load_in_8bit=bits == 8, load_in_4bit=bits == 4, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
         )
@@ -162,7 +169,9 @@ class LanguageModel(torch.nn.Module):
 
     def save_adapter(self, folder: Path) -> None:
         """Write the LoRA weights in peft's layout."""
+        self.network.active_peft_config.base_model_name_or_path = self._name  # not its place in this user's cache
         self.network.save_pretrained(folder, save_embedding_layers=False)
+        shutil.copymode(folder / "adapter_config.json", folder / "adapter_model.safetensors")  # it is made private
         (folder / "README.md").unlink(missing_ok=True)  # an empty model card
 
 

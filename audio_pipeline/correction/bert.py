@@ -50,7 +50,7 @@ class Bert:
         owner = torch.repeat_interleave(lengths)
         width = min(_BLOCK + 2 * _CONTEXT, len(tokens))
         sums = torch.zeros(len(words), self.dimensions)
-        for firsts in torch.arange(0, len(tokens), _BLOCK)[:, None].split(8 if self._device == "cpu" else 256):
+        for firsts in torch.split(torch.arange(0, len(tokens), _BLOCK)[:, None], 8 if self._device == "cpu" else 256):
             places = (firsts - _CONTEXT).clamp(0, len(tokens) - width) + torch.arange(width)
             rows = torch.nn.functional.pad(tokens[places], (1, 1), value=self._tokenizer.sep_token_id)
             rows[:, 0] = self._tokenizer.cls_token_id

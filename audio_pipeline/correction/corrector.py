@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from audio_pipeline.correction.bert_lstm import BertLstm
     from audio_pipeline.correction.llm import Llm, Weights
 
-_MARGIN = 0.2  # by which another speaker must be likelier than the first pass's
+_MARGIN = 0.1  # by which another speaker must be likelier than the first pass's
 _ZERO_SHOT_CONTEXT = 60
 # A model that is not tuned has to be some 7 times surer of another speaker.
 _ZERO_SHOT: "dict[After, Weights]" = {"first-pass": (1, 0, 2), "bert-lstm": (1, 1, 2)}

@@ -1,8 +1,8 @@
 """Simulated diarizations of a reference, with the errors of real diarizers.
 
-There are two families. One hears a single voice at a time through a sliding embedding, as VBx does. The other finds
-up to two local speakers and then names them, as pyannote and this package do. Each recording draws its own error
-rates, from ranges around those of the real ones: `benchmarks/correction.py errors` prints both side by side.
+One family hears a single voice at a time through a sliding embedding, as VBx does. Two find up to two local speakers
+and then name them, as pyannote and this package do: one draws the errors directly, the other imitates the mechanism.
+Each recording draws its own error rates. `python -m benchmarks.correction errors` prints them beside real ones.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ Frames = NDArray[np.float32]  # (speakers, frames)
 Spurt = tuple[int, int, int]  # speaker, first frame, frame after the last
 
 _RATE = 50  # frames a second
+_STEP = 10  # frames by which a window slides
 
 
 class Talk:
@@ -89,8 +90,8 @@ def one_voice(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
             loudness[speaker, first:last] = 0
         if last - first > 0.6 * _RATE or rng.random() < 0.8:
             speech[max(first - 2, 0) : last + 3] = True
-    first, last = _runs(speech)
-    for end, start in zip(last[:-1], first[1:], strict=True):
+    starts, ends = _runs(speech)
+    for end, start in zip(ends[:-1], starts[1:], strict=True):
         speech[end:start] |= start - end < 0.55 * _RATE
     heard = _smooth(loudness, rng.uniform(0.9, 1.5))
     heard += rng.uniform(0.1, 0.2) * _noise(heard.shape, 1.0, rng) + 0.15 * _smooth(loudness, 6.0)
@@ -164,3 +165,43 @@ def overlapping(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
     # Naming the windows apart lets two names trade places from frame to frame, which leaves slivers.
     second = top[1] - masking * top[0] * (1 + 0.4 * _noise((1, length), 0.6, rng)[0]) > 0.5
     return _segments((level > 0.45) & (level >= np.where(second, top[1], top[0])), rng)
+
+
+def windowed(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
+    """As pyannote works: each speaker of each sliding window is named by a noisy embedding, and the windows vote."""
+    speakers, length = talk.frames.shape
+    crowd, wander = talk.frames.sum(axis=0), rng.uniform(0.03, 0.1)
+    level = np.zeros((speakers, length + -length % _STEP), np.float32)
+    for speaker, first, last in talk.spurts(rng, rng.uniform(0.15, 0.6)):
+        early, late = rng.laplace(0.01, wander * (0.5 + (crowd[[first, last - 1]] > 1) * 1.3)) * _RATE
+        seconds = (last - first) / _RATE
+        strength = 1 + 0.1 * np.log(min(seconds, 3.0)) + rng.normal(0, 0.16 if seconds < 1.5 else 0.08)
+        level[speaker, max(round(first - early), 0) : max(round(last + late), 0)] = strength
+    level = _smooth(level, 0.1) * (1 + rng.uniform(0.06, 0.16) * _noise(level.shape, 0.4, rng))
+    laughter = _noise(level.shape, 0.6, rng) - rng.uniform(2.0, 2.8)
+    level = np.maximum(level, laughter.clip(0, 0.2) * 4.5 * (_smooth(level.max(axis=0), 0.6) > 0.2))
+    masking = rng.uniform(0.1, 0.45) * (1 + 0.4 * _noise((1, level.shape[1]), 0.6, rng))
+    loudest = level.max(axis=0)
+    active = ((level > 0.45) & ((level == loudest) | (level - masking * loudest > 0.5))).astype(np.float32)
+
+    # (speakers, clusters, steps): how much each speaker's voice is like each cluster. The last is nobody's own.
+    talking = active.reshape(speakers, -1, _STEP).mean(axis=2)
+    shape, size = (speakers, speakers + 1, talking.shape[1]), rng.choice([5, 5, 10]) * _RATE // _STEP
+    like = np.eye(speakers, speakers + 1) + rng.normal(0, 0.15, shape[:2]) * (1 - np.eye(speakers, speakers + 1))
+    like[rng.integers(speakers), -1] = rng.uniform(0, 0.9)  # one voice may be split in two
+    noise = rng.lognormal(-0.1, 0.3) * rng.standard_normal(shape, np.float32)
+    noise += rng.uniform(0.08, 0.26) * _noise((speakers * (speakers + 1), shape[2]), 1.0, rng).reshape(shape)
+    others = np.pad(talking, ((0, 1), (0, 0))) * (1 - np.eye(speakers, speakers + 1))[..., None]
+    clean = (talking * np.where(talking.sum(axis=0) > 1.2, 0.3, 1))[:, None]
+    heard = uniform_filter1d(clean * (like[..., None] + noise + rng.uniform(0.4, 1.0) * others), size)
+    seconds = uniform_filter1d(clean, size).clip(1e-4) * size * _STEP / _RATE
+    heard = heard / seconds * size * _STEP / _RATE
+    heard += rng.uniform(0.1, 0.7) * uniform_filter1d(others, size) / (0.5 + seconds)  # a change goes unnoticed
+    heard[:, -1] += rng.uniform(0, 0.8) * np.exp(-seconds[:, 0]) if rng.random() < 0.3 else -99
+    named = heard.argmax(axis=1)[:, None] == np.arange(speakers + 1)[:, None]
+    votes = uniform_filter1d(named.astype(np.float32), size).repeat(_STEP, axis=2)
+    score = np.einsum("st,skt->kt", level * active, votes)
+    score *= 1 + 0.06 * _noise(score.shape, 0.2, rng)
+    score += 1e-3 * np.append(rng.random(speakers), 0)[:, None]  # a second speaker is named even without a vote
+    rank = (score[:, None] < score).sum(axis=1)
+    return _segments(rank < active.sum(axis=0).clip(max=2), rng)

@@ -21,12 +21,13 @@ _REACHES = np.array([0, 0.15, 0.4, 1, 3, 10, 60])  # seconds before and after a 
 _FAR = 100.0  # seconds: beyond every reach
 _PAUSE = 0.5  # where only words are given, a shorter one is part of the talk
 _USES = 6  # of a word, before they say much about who uses it
-_FEWEST = 4  # candidates, where there are that many speakers
+_FEWEST = 3  # candidates, where there are that many speakers
 
 
 def _squash(seconds: Floats) -> Floats:
     """Fine near zero, coarse far from it, and signed."""
-    return np.arcsinh(seconds.clip(-30, 30) / 0.06) / 3
+    squashed: Floats = np.arcsinh(seconds.clip(-30, 30) / 0.06) / 3
+    return squashed
 
 
 class Stream:
@@ -141,16 +142,16 @@ class Evidence:
         )
 
     def view(self, first: int, last: int) -> View:
-        """The candidates are those who have a word here, then those who talk most nearby."""
+        """The candidates are those who have a word or talk here, then those who talk most nearby."""
         stream, words = self.stream, slice(max(first, 0), min(last, len(self.stream)))
         start, end, labels = stream.start[words], stream.end[words], self.labels[words]
         everyone = np.arange(len(self.speakers)) * self._stride
-        near = sum(
-            (self._talked(everyone + end.max() + reach) - self._talked(everyone + start.min() - reach)) / (1 + reach**2)
+        here, near = (
+            self._talked(everyone + end.max() + reach) - self._talked(everyone + start.min() - reach)
             for reach in (0, 60)
         )
-        worded = np.bincount(labels, minlength=len(everyone)) > 0
-        speakers = np.lexsort((-self._shares, -near, ~worded))[: max(worded.sum(), _FEWEST)]
+        present = (np.bincount(labels, minlength=len(everyone)) > 0) | (here > 0.1)
+        speakers = np.lexsort((-self._shares, -near.round(3), ~present))[: max(present.sum(), _FEWEST)]
         shift = everyone[speakers, None]
 
         sentence = stream.sentence[words]
@@ -215,4 +216,5 @@ class Evidence:
 
 def _nearest(edges: Floats, times: Floats) -> Floats:
     index = np.searchsorted(edges, times)
-    return np.minimum(edges[index] - times, times - edges[index - 1])
+    distances: Floats = np.minimum(edges[index] - times, times - edges[index - 1])
+    return distances

@@ -120,3 +120,9 @@ class Course:
             if real := self.real[index]:
                 found += [real] * max(sum(len(one.words) for one in self.simulated[index]) // len(real.words), 1)
         return found
+
+    def to_score(self, recording: int) -> list[Lesson]:
+        """Simulated first passes count only where no recording has a real one."""
+        if not any(self.real):
+            return self.simulated[recording]
+        return [real] if (real := self.real[recording]) else []

@@ -2,9 +2,11 @@
 
 import random
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from audio_pipeline.values import SENTENCE_ENDS, Word, merge_spans
 
@@ -97,6 +99,31 @@ def tidied(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
             text = (text if punctuation else _PUNCTUATION.sub("", text).lower()) or word.text
             stream.append(Word(text, start, max(end, round(start + 0.02, 2)), word.speaker))
     return tuple(stream)
+
+
+def retimed(words: Sequence[Word], spoken: Sequence[Word]) -> tuple[tuple[Word, ...], tuple[Word, ...]]:
+    """Both, at a pace between a meeting's and an interview's, and with an aligner's worst mistake: across a pause,
+    a sentence's last or first word is taken for a filler of the neighbour's that was not written down."""
+    rng = random.Random(len(words))
+    slowness, slips = rng.choice([0, 0, 1, 2]), rng.uniform(0, 0.15)
+    turns = [
+        (a, b) for a, b in pairwise(words) if b.start - a.end > 0.15 and (a.speaker != b.speaker or rng.random() < 0.1)
+    ]
+    cuts = [(a.end + b.start) / 2 for a, b in turns]
+    delays = list(accumulate((round(slowness * rng.expovariate(1), 2) for _ in cuts), initial=0.0))
+
+    def later(word: Word, delay: float | None = None) -> Word:
+        delay = delays[bisect(cuts, word.start)] if delay is None else delay
+        return Word(word.text, word.start + delay, word.end + delay, word.speaker)
+
+    stream, heard = list(map(later, words)), list(map(later, spoken))
+    for index, (a, b) in enumerate(pairwise(stream.copy())):
+        if a.text.endswith(SENTENCE_ENDS) and (pause := b.start - a.end) > 0.4 and rng.random() < slips:
+            distance = round(pause - min(rng.uniform(0, 0.9), pause / 2), 2)
+            place, delay, neighbour = (index, distance, b) if rng.random() < 0.65 else (index + 1, -distance, a)
+            stream[place] = later(stream[place], delay)
+            heard.append(replace(stream[place], speaker=neighbour.speaker))
+    return tuple(stream), tuple(heard)
 
 
 def dialogue(words: Sequence[Word]) -> tuple[Word, ...]:

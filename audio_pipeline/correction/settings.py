@@ -32,11 +32,12 @@ class TrainSettings:
     """Several windows, or both `speaker_embeddings`, make an ablation: a model for each combination."""
 
     steps: int = 0  # of some 2,000 words each; 0 trains nothing
+    on_cpu: bool = True  # false: without a GPU nothing is trained, and the shipped model is scored on the test split
     start: str = ""  # a BERT-LSTM to go on from, whose BERT and width are kept; empty for a new one
     bert: str = "sentence-transformers/all-MiniLM-L6-v2"
     bert_layers: int = 4
     width: int = 128
-    window: tuple[int, ...] = (16,)  # in sentences
+    window: tuple[int, ...] = (8,)  # in sentences
     speaker_embeddings: tuple[bool, ...] = (False,)
     folds: int = 0  # cross-validate by recording, then train on all; 0 goes by the splits
     simulated_words: int = 1_700_000

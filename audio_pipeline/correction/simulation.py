@@ -14,11 +14,12 @@ Attribute = Callable[[Sequence[Word], Sequence[Segment]], tuple[Word, ...]]
 
 _PARTS = {120: 0.3, 500: 0.2, 2000: 0.3, 5000: 0.2}  # words in a simulated recording, and how often
 _DIARIZERS = {
-    diarizers.overlapping: 0.70,
-    diarizers.one_voice: 0.16,
-    diarizers.exact: 0.03,
-    None: 0.11,
-}  # None: perfect
+    diarizers.overlapping: 0.40,
+    diarizers.windowed: 0.40,
+    diarizers.one_voice: 0.12,
+    diarizers.exact: 0.02,
+    None: 0.06,  # a perfect first pass
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ def hear(reference: Transcript, rng: random.Random, *, keep_times: bool = False)
             spoken = tuple(Word(word.text, word.start - begin, word.end - begin, word.speaker) for word in spoken)
         if tidy:
             words = recognisers.tidied(spoken, rng)
+            if not keep_times:
+                words, spoken = recognisers.retimed(words, spoken)
         else:  # some users have every word, overlapped or not
             words = spoken if rng.random() < 0.06 else recognisers.verbatim(spoken, rng)
         if len({word.speaker for word in words}) > 1:

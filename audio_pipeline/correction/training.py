@@ -15,6 +15,7 @@ from audio_pipeline.correction.network import Batch, Network
 from audio_pipeline.training import fit
 
 _BATCH_WORDS = 2048
+_RATE, _DECAY = 4e-3, 0.1
 _LAYER_WEIGHTS = (0.15, 0.15, 1.0)
 
 
@@ -72,5 +73,6 @@ def train(
             total += weight * (weights * cross_entropy(logits, targets, ignore_index=UNKNOWN, reduction="none")).mean()
         return total
 
-    fit(network, loss, steps, rate=1e-3 if start else 4e-3, decay=0.03, device=device, checkpoint=checkpoint)
+    rate = _RATE / 6 if start else _RATE
+    fit(network, loss, steps, rate=rate, orthogonal=rate, decay=_DECAY, device=device, checkpoint=checkpoint)
     return BertLstm(card, network)

@@ -32,8 +32,8 @@ class Voices:
         start, end = stream.start[firsts], np.maximum.reduceat(stream.end, firsts)
         self.duration = (end - start).clip(0.02, 2 * _LONGEST)
         vectors = embed([[(max(a - _MARGIN, 0), a + d + _MARGIN)] for a, d in zip(start, self.duration, strict=True)])
-        vectors = vectors - np.average(vectors, axis=0, weights=self.duration)  # what is left is not the room's
-        self.vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+        centred = vectors - np.average(vectors, axis=0, weights=self.duration)  # what is left is not the room's
+        self.vectors = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
 
 
 class Likeness:

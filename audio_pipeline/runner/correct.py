@@ -25,6 +25,7 @@ from audio_pipeline.values import Segment, Transcript
 if TYPE_CHECKING:
     from audio_pipeline.correction.corrector import Corrector
     from audio_pipeline.correction.voices import Embed
+    from audio_pipeline.runner.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,13 @@ def _corrector(settings: CorrectSettings, models: tuple[tuple[str, Model], ...],
     return Corrector(settings, dict(models), device)
 
 
-def _inputs(setup: Setup[CorrectSettings], job: Job) -> object:
+def _stage_models(settings: CorrectSettings, run: "Run") -> dict[str, Model]:
     # Where each speaker has a channel, whose word it is is not in doubt.
-    if setup.settings.method == "none" or not job.key("transcribe") or setup.run.recipe.channels_are_speakers:
+    return _models(settings) if "transcribe" in run.settings and not run.recipe.channels_are_speakers else {}
+
+
+def _inputs(setup: Setup[CorrectSettings], job: Job) -> object:
+    if not (setup.models and job.key("transcribe")):
         return None
     return [job.transcript_key, "speaker_model" in setup.models and job.key("decode")]
 
@@ -74,7 +79,7 @@ CORRECT = Stage(
     settings=CorrectSettings,
     phase="correct",
     audio=True,
-    models=lambda settings, run: _models(settings),
+    models=_stage_models,
     inputs=_inputs,
     work=_work,
     cost=3,

@@ -1,5 +1,6 @@
 """The experiments that train correctors, and compare their variants."""
 
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from audio_pipeline import scoring
-from audio_pipeline.correction.card import AdapterCard, Card, Language
+from audio_pipeline.correction.card import ENGLISH, AdapterCard, Card, Language
 from audio_pipeline.correction.settings import TrainSettings, TuneSettings, find_bert_lstm
 from audio_pipeline.errors import InputError
 from audio_pipeline.hub import Model, find_model
@@ -18,7 +19,9 @@ from audio_pipeline.speech.attribute import attribute
 from audio_pipeline.speech.models import choose_aligner
 
 if TYPE_CHECKING:
-    from audio_pipeline.correction.lessons import Labelled
+    from audio_pipeline.correction.bert import Bert
+    from audio_pipeline.correction.bert_lstm import BertLstm
+    from audio_pipeline.correction.lessons import Course, Labelled, Lesson
     from audio_pipeline.runner.run import Run
 
 _TIMED = "reference.json"
@@ -32,7 +35,7 @@ Counts = dict[str, dict[str, scoring.ErrorCounts]]  # CDER by system, then by re
 
 def _time_inputs(setup: Setup[NoSettings], job: Job) -> object:
     tables, outline = setup.run.recipe.tables, job.reference_outline
-    wanted = tables[TRAIN.name].steps or tables[TUNE.name].questions
+    wanted = (tables[TRAIN.name].steps and _retrains(tables[TRAIN.name], setup.run)) or tables[TUNE.name].questions
     if wanted and job.key("transcribe") and outline and outline.words and outline.timing == "none":
         return [job.reference_key, job.key("decode"), job.outline and job.outline.language]
     return None
@@ -111,15 +114,20 @@ def _lasting_name(model: Model) -> str:
     return str(model.path) if Path(model.name).expanduser().exists() else model.name
 
 
+def _retrains(settings: TrainSettings, run: "Run") -> bool:
+    return settings.on_cpu or (run.device != "cpu" and any(job.split == "train" for job in _jobs(run)))
+
+
 def _train_models(settings: TrainSettings, run: "Run") -> dict[str, Model]:
     if settings.steps <= 0:
         return {}
-    if (
-        min(settings.bert_layers, settings.first_passes, *settings.window) < 1
-        or settings.width % 2
-        or settings.width < 2
-    ):
+    if not _retrains(settings, run):
+        return find_bert_lstm(ENGLISH) if any(job.split == "test" for job in _jobs(run)) else {}
+    sizes = settings.width, settings.bert_layers, settings.first_passes, min(settings.window, default=0)
+    if min(sizes) < 1 or settings.width % 2:
         raise InputError("train_corrector needs an even width, and window, bert_layers and first_passes of at least 1")
+    if settings.folds < 0 or settings.folds == 1 or not settings.speaker_embeddings:
+        raise InputError("train_corrector needs folds of 0 or at least 2, and speaker_embeddings true, false or both")
     if not _jobs(run):
         raise InputError("there is nothing to train on: no recording has a reference with words of two speakers")
     models = find_bert_lstm(settings.start) if settings.start else {"bert": find_model(settings.bert)}
@@ -130,21 +138,60 @@ def _train_models(settings: TrainSettings, run: "Run") -> dict[str, Model]:
     return models
 
 
+def _exam(jobs: Sequence[Job], bert: "Bert", voices: Model | None, device: str) -> "Course":
+    """The real first passes, or without audio one simulated for each word."""
+    from audio_pipeline.correction.lessons import Course
+
+    words = sum(job.reference_outline.words for job in jobs if job.reference_outline and not job.recognised)
+    return Course.of(_labelled(jobs, voices, device), words, 1, attribute, bert)
+
+
+def _examine(counts: Counts, name: str, model: "BertLstm", recording: str, lessons: "Sequence[Lesson]") -> None:
+    from audio_pipeline.correction.corrector import decide
+
+    first = recording not in counts[_FIRST_PASS]
+    for lesson in lessons:
+        evidence = lesson.reading.evidence
+        _add(counts, name, recording, lesson.cder(decide(evidence, model(lesson.reading))))
+        if first:
+            _add(counts, _FIRST_PASS, recording, lesson.cder(evidence.labels))
+
+
+def _examined(counts: Counts, exam: "Course", held_out: str) -> Facts:
+    note = f"{'real' if any(exam.real) else 'simulated'} first passes, {held_out}"
+    return _facts(TRAIN.name, "Speaker correction by BERT-LSTM", note, counts)
+
+
+def _score_shipped(setup: Setup[TrainSettings]) -> Facts:
+    from audio_pipeline.correction.bert import Bert
+    from audio_pipeline.correction.bert_lstm import BertLstm
+
+    device, jobs = setup.run.device, [job for job in _jobs(setup.run) if job.split == "test"]
+    model = BertLstm.load(setup.models["model"].path, device)
+    _language(jobs, (), model.card)
+    exam = _exam(jobs, Bert(setup.models["bert"], model.card.bert_layers, device), None, device)
+    counts: Counts = {_FIRST_PASS: {}}
+    for index, job in enumerate(jobs):
+        _examine(counts, f"window {model.card.window}", model, job.id, exam.to_score(index))
+    return _examined(counts, exam, "test split, the shipped model")
+
+
 def _train(setup: Setup[TrainSettings], folder: Path) -> Facts:
     from audio_pipeline.correction.bert import Bert
     from audio_pipeline.correction.bert_lstm import BertLstm
-    from audio_pipeline.correction.corrector import decide
-    from audio_pipeline.correction.lessons import Course, Lesson
+    from audio_pipeline.correction.lessons import Course
     from audio_pipeline.correction.training import train, window_words
 
     settings, run, voices = setup.settings, setup.run, setup.models.get("speaker_model")
+    if not _retrains(settings, run):
+        return _score_shipped(setup)
     jobs = [job for job in _jobs(run) if settings.folds or job.split == "train"]
     if not jobs:
         raise InputError("no recording is in the split train: name some, or set train_corrector.folds")
     start = BertLstm.load(setup.models["model"].path, run.device) if settings.start else None
     layers, width = (start.card.bert_layers, start.card.width) if start else (settings.bert_layers, settings.width)
     bert, recordings = Bert(setup.models["bert"], layers, run.device), _labelled(jobs, voices, run.device)
-    language = _language(jobs, recordings, start and start.card)
+    language = _language(jobs, recordings, start.card if start else None)
     course = Course.of(recordings, settings.simulated_words, settings.first_passes, attribute, bert)
     everyone = range(len(jobs))
     if not course.lessons(everyone):
@@ -158,11 +205,8 @@ def _train(setup: Setup[TrainSettings], folder: Path) -> Facts:
         trials = [trial for trial in trials if course.lessons(trial[0])] + [(everyone, ())]
     else:
         scored = [job for job in _jobs(run) if job.split == "test"]
-        words = sum(job.reference_outline.words for job in scored if job.reference_outline and not job.recognised)
-        exam = Course.of(_labelled(scored, voices, run.device), words, 1, attribute, bert)
+        exam = _exam(scored, bert, voices, run.device)
         trials = [(everyone, range(len(scored)))]
-    real = any(exam.real)
-    papers: list[list[Lesson]] = [[one] if one else [] for one in exam.real] if real else exam.simulated
 
     counts: Counts = {_FIRST_PASS: {}}
     variants = list(product(settings.window, settings.speaker_embeddings))
@@ -180,14 +224,8 @@ def _train(setup: Setup[TrainSettings], folder: Path) -> Facts:
             model.save(done)
         model.save(folder / "out" / f"{stem if len(variants) > 1 else 'corrector'}.safetensors")
         for index in tested:
-            for lesson in papers[index]:
-                evidence = lesson.reading.evidence
-                _add(counts, name, scored[index].id, lesson.cder(decide(evidence, model(lesson.reading))))
-                if (window, hears) == variants[0]:
-                    _add(counts, _FIRST_PASS, scored[index].id, lesson.cder(evidence.labels))
-    held_out = "cross-validated by recording" if settings.folds else "test split"
-    note = f"{'real' if real else 'simulated'} first passes, {held_out}"
-    return _facts(TRAIN.name, "Speaker correction by BERT-LSTM", note, counts)
+            _examine(counts, name, model, scored[index].id, exam.to_score(index))
+    return _examined(counts, exam, "cross-validated by recording" if settings.folds else "test split")
 
 
 TRAIN = Experiment(
@@ -196,7 +234,7 @@ TRAIN = Experiment(
     settings=TrainSettings,
     phase="correct",
     models=_train_models,
-    inputs=lambda setup: _inputs(setup.run) if setup.models else None,
+    inputs=lambda setup: [_retrains(setup.settings, setup.run), _inputs(setup.run)] if setup.models else None,
     work=_train,
 )
 
@@ -215,7 +253,7 @@ def _tune_models(settings: TuneSettings, run: "Run") -> dict[str, Model]:
 def _tune(setup: Setup[TuneSettings], folder: Path) -> Facts:
     from audio_pipeline.correction.bert import Bert
     from audio_pipeline.correction.bert_lstm import BertLstm
-    from audio_pipeline.correction.lessons import Course, Lesson, real_lesson
+    from audio_pipeline.correction.lessons import Course, real_lesson
     from audio_pipeline.correction.llm import Llm
     from audio_pipeline.correction.tuning import AFTER, examine, tune
     from audio_pipeline.language_model import LanguageModel
@@ -230,8 +268,9 @@ def _tune(setup: Setup[TuneSettings], folder: Path) -> Facts:
     bert = Bert(setup.models["bert"], bert_lstm.card.bert_layers, run.device)
     language = _language(training + held_out, (), bert_lstm.card)
 
-    def lessons(jobs: Sequence[Job], questions: int) -> list[Lesson]:
+    def lessons(jobs: Sequence[Job], questions: int) -> "list[Lesson]":
         words = 50 * questions  # about as many as raise that many
+        jobs = random.Random(0).sample(jobs, len(jobs))  # the words may run out before the recordings do
         return Course.of(_labelled(jobs), words, 1, attribute, bert).lessons(range(len(jobs)))
 
     model = LanguageModel(setup.models["llm"], run.device, settings.bits)
@@ -289,5 +328,5 @@ def _facts(key: str, title: str, note: str, counts: Counts) -> Facts:
     rows += [
         {"name": f"{name}, paper's data", "kind": "paper", "value": _PAPER[name]} for name in scores if name in _PAPER
     ]
-    table = {"title": title, "measure": "CDER", "note": note, "percent": True, "rows": rows}
+    table = {"title": title, "measure": "CDER, lower is better", "note": note, "percent": True, "rows": rows}
     return {"scores": {key: scores}, "results": [table]}

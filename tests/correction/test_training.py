@@ -1,0 +1,99 @@
+"""Simulated first passes, the training loop, and the recipes that train correctors."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import audio_pipeline
+from audio_pipeline import formats, scoring, training
+from audio_pipeline.correction import diarizers
+from audio_pipeline.correction.bert import Bert
+from audio_pipeline.correction.card import Card, Language
+from audio_pipeline.correction.corrector import decide
+from audio_pipeline.correction.lessons import Labelled, real_lesson
+from audio_pipeline.correction.settings import TrainSettings
+from audio_pipeline.correction.simulation import first_passes, hear
+from audio_pipeline.correction.training import train
+from audio_pipeline.hub import find_model
+from audio_pipeline.speech.attribute import attribute
+from audio_pipeline.values import Transcript, Word
+
+
+@pytest.mark.parametrize("diarize", [diarizers.one_voice, diarizers.overlapping, diarizers.windowed])
+def test_simulated_diarizers_err_about_as_much_as_real_ones(diarize, meeting):
+    reference, rng, rates = meeting[0], np.random.default_rng(0), []
+    for _ in range(7):
+        words = attribute(reference.words, diarize(diarizers.Talk(reference.words, rng), rng))
+        rates.append(scoring.score_recording(reference, Transcript("", words), metrics=("cder",))["cder"].rate)
+    assert 0.01 < np.median(rates) < 0.12
+
+
+def test_a_simulated_first_pass_changes_only_the_speakers(meeting):
+    rng = random.Random(0)
+    parts = [part for _ in range(8) for part in hear(meeting[0], rng)]
+    assert len({len(part.words) for part in parts}) > 8
+    for part in parts:
+        for first in first_passes(part, 2, attribute, rng):
+            assert [(w.text, w.start, w.end) for w in first.words] == [(w.text, w.start, w.end) for w in part.words]
+
+
+def test_training_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+
+    def weights(checkpoint, stop=None):
+        torch.manual_seed(0)
+        network = torch.nn.Linear(32, 40)
+
+        def loss(network, step):
+            if step == stop:
+                raise KeyboardInterrupt
+            return (network(torch.randn(8, 32)) - 1).square().mean()
+
+        losses = training.fit(network, loss, 30, rate=0.05, orthogonal=0.05, device="cpu", checkpoint=checkpoint)
+        return losses, network.state_dict()
+
+    with pytest.raises(KeyboardInterrupt):
+        weights(tmp_path / "state", stop=12)
+    (rest, resumed), (losses, whole) = weights(tmp_path / "state"), weights(None)
+    assert rest == losses[12:] and losses[-1] < losses[0] / 2
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_voices_are_learnt_where_nothing_else_tells_the_speakers_apart():
+    bert = Bert(find_model(TrainSettings().bert), 1, "cpu")
+
+    def lesson(seed):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(2, size=300)
+        reference = Transcript("", tuple(Word(f"w{n}.", n, n + 0.5, str(who), n) for n, who in enumerate(truth)))
+        first = tuple(replace(w, speaker=str(int(w.speaker) ^ (rng.random() < 0.2))) for w in reference.words)
+        vectors = np.eye(8)[truth] + rng.normal(0, 0.1, (300, 8))
+        return real_lesson(Labelled(reference, Transcript("", first), lambda clips: vectors[: len(clips)]), bert)
+
+    course, exam, wrong = [lesson(0)], lesson(1), {}
+    for voices in None, "any":
+        model = train(course, Card(Language("en", ""), "", 1, 16, 8, 8, voices), steps=15, device="cpu")
+        wrong[voices] = np.mean(decide(exam.reading.evidence, model(exam.reading)) != exam.answers)
+    assert wrong["any"] < 0.03 and wrong[None] > 0.15
+
+
+def test_recipes_train_both_correctors_from_transcripts_alone(meeting, tmp_path):
+    reference, first = meeting
+    for number in range(3):
+        part = Transcript(f"part{number}", reference.words[number * 700 : (number + 1) * 700])
+        formats.write(part, tmp_path / "data" / f"part{number}.json")
+    (tmp_path / "own.toml").write_text(
+        'corpus = "transcripts"\npaths = ["data"]\nlanguage = "en"\nonly = ["train_corrector", "tune_llm"]\n'
+        '[train_corrector]\nstart = "english"\nsteps = 2\nfolds = 2\nsimulated_words = 2100\nfirst_passes = 1\n'
+        "[tune_llm]\nquestions = 24\nlayers = 1\n"
+    )
+    outcome = audio_pipeline.recipe(tmp_path / "own.toml", tmp_path / "out")
+    assert not outcome.failures
+    rates = {name: own["total"]["cder"]["rate"] for name, own in outcome.scores["train_corrector"].items()}
+    assert rates["window 8"] < rates["first pass"]
+    models = {"model": tmp_path / "out" / "corrector.safetensors", "llm": tmp_path / "out" / "corrector-llm"}
+    (corrected,) = audio_pipeline.correct(replace(first, words=first.words[-400:]), method="llm", **models)
+    assert any(word.first_pass for word in corrected.words)
