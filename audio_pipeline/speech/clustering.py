@@ -28,6 +28,7 @@ _NEUTRAL_SHARE = 0.3  # of the links between two clusters saying "different": no
 _PRIOR_LINKS = 12.0
 _AMPLE = 150.0  # seconds of speech beyond which a centre is no surer
 _SMALL = 20.0
+_NEGLIGIBLE = 0.005  # of the speech: a cough or a door, however distinct
 _LONGEST_FITTED = 650.0  # seconds of speech
 _NEIGHBOURS = 6  # stretches to each side, among which one is likely to be the same voice
 # A logistic regression over pairs of clusters, fitted on three speaker models at once (docs/models.md). The weights of
@@ -47,8 +48,11 @@ class _Stretches:
     different: csr_array
 
 
-def cluster(clips: Clips, embeddings: Samples, speakers: int | None) -> Matrix:
-    """(clips, speakers): the probability that each clip is each speaker's."""
+def cluster(clips: Clips, embeddings: Samples, speakers: int | None, margin: float = 0.0) -> Matrix:
+    """(clips, speakers): the probability that each clip is each speaker's.
+
+    Unless `speakers` is given, clusters merge until the log odds that any two are two people exceed `margin`.
+    """
     vectors = embeddings.astype(np.float64)
     stretches = _pool(clips, vectors, speakers)
     if len(stretches.vectors) == 1:
@@ -57,7 +61,7 @@ def cluster(clips: Clips, embeddings: Samples, speakers: int | None) -> Matrix:
     labels = _first_clusters(stretches, speakers or 1)
     while labels.max() + 1 > (speakers or 1):
         odds = _odds_apart(stretches, labels, scatter)
-        if speakers is None and odds.min() > 0:
+        if speakers is None and odds.min() > margin:
             break
         kept, merged = np.unravel_index(odds.argmin(), odds.shape)
         labels = _settle(stretches, np.where(labels == merged, kept, labels), speakers or 1)
@@ -125,6 +129,7 @@ def _odds_apart(stretches: _Stretches, labels: Labels, scatter: float) -> Matrix
     size = 1 / np.add.outer(1 / seconds, 1 / seconds)
     evidence = np.log(distance), told_apart, np.log(size), np.log(speech), 1
     odds: Matrix = sum(weight * term for weight, term in zip(_ODDS, evidence, strict=True))
+    odds[np.minimum.outer(seconds, seconds) < _NEGLIGIBLE * speech] -= 100
     np.fill_diagonal(odds, np.inf)
     return odds
 

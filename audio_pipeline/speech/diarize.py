@@ -19,8 +19,6 @@ from audio_pipeline.speech.pyannote_models import is_pipeline, load_pyannote
 from audio_pipeline.speech.segmentation import LocalActivity, Segmenter
 from audio_pipeline.values import Segment, merge_segments, merge_spans
 
-_ONSET = 0.55
-_OVERLAP = 0.45
 _BRIDGE = 0.1  # seconds: a shorter silence is part of the talk
 _SHORTEST = 0.05
 _CLIP_VOTE = 1, 2  # a clip's own vector against all the windows' one vote: in overlap, and alone
@@ -48,7 +46,7 @@ class Diarizer:
         clips = cut_clips(local, count, power)
         if not len(clips.frames):
             return ()
-        fit = cluster(clips, self._embed(decoded.mix, clips.spans), speakers)
+        fit = cluster(clips, self._embed(decoded.mix, clips.spans), speakers, self._embed.margin)
         return reconstruct(local, count, clips, fit)
 
     def _by_channel(self, channels: tuple[Path, ...]) -> tuple[Segment, ...]:
@@ -69,7 +67,8 @@ class Diarizer:
 def count_speakers(local: LocalActivity, power: Samples) -> NDArray[np.int64]:
     """How many talk in each frame: the windows agree on that without agreeing on names."""
     ranked = local.average(np.sort(local.scores, axis=2))[: len(power)]
-    count: NDArray[np.int64] = (ranked[:, -1] > _ONSET) * (1 + (ranked[:, :-1] > _OVERLAP).sum(axis=1))
+    # A model that is sure of speech but not of whose splits its probability between two local speakers.
+    count: NDArray[np.int64] = (ranked.sum(axis=1) > 0.5) + (ranked[:, :-1] > 0.5).sum(axis=1)
     return count
 
 

@@ -1,10 +1,12 @@
 """Speaker embeddings from a pyannote model, an ONNX model or the GE2E encoder, behind one call."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from audio_pipeline.audio import RATE, Samples, load
 from audio_pipeline.errors import ModelError
@@ -25,6 +27,8 @@ class Embedder:
 
     def __init__(self, model: Model, device: str) -> None:
         self._device = device
+        # GE2E follows a voice's manner more than other models do, so it takes better odds to show a second person.
+        self.margin = 0.9 if model.name == GE2E else 0.0
         onnx = [model.path] if model.path.suffix == ".onnx" else sorted(model.path.glob("*.onnx"))
         if model.name == GE2E:
             self._network = _ge2e(model.path, device)
@@ -52,7 +56,7 @@ class Embedder:
             waves = torch.from_numpy(np.stack([np.resize(wave, length) for wave in joined]))
             waves = waves - waves.mean(dim=1, keepdim=True)
             waves = waves * 10 ** (-30 / 20) / waves.std(dim=1, keepdim=True).clamp(min=1e-9)  # -30 dBFS
-            return torch.nn.functional.normalize(self._network(waves).float(), dim=1).cpu().numpy()
+            return normalize(self._network(waves).float(), dim=1).cpu().numpy()
 
         if not batches:
             return np.zeros((0, 0), np.float32)
@@ -95,7 +99,11 @@ def _onnx(path: Path, device: str) -> Network:
 
 
 def _ge2e(path: Path, device: str) -> Network:
-    """Resemblyzer's encoder: a three-layer LSTM over 40 linear-power mel bands, trained on 1.6 s at a time."""
+    """Resemblyzer's encoder: a three-layer LSTM over 40 linear-power mel bands, trained on 1.6 s at a time.
+
+    Resemblyzer feeds it plain audio at -30 dBFS and takes the last output. On short clips of conversation it tells
+    voices apart far better when fed louder and brighter audio, with its outputs and states averaged over time.
+    """
     import librosa.filters
 
     encoder = torch.nn.ModuleDict(
@@ -108,13 +116,15 @@ def _ge2e(path: Path, device: str) -> Network:
     taper = torch.hann_window(400, device=device)
 
     def network(waves: torch.Tensor) -> torch.Tensor:
-        spectra = torch.stft(waves.to(device), 400, 160, window=taper, pad_mode="constant", return_complex=True)
+        waves = (waves[:, 1:] - 0.7 * waves[:, :-1]).to(device)
+        waves = waves * 10 ** (-20 / 20) / waves.std(dim=1, keepdim=True).clamp(min=1e-9)
+        spectra = torch.stft(waves, 400, 160, window=taper, return_complex=True)
         mels = (bands @ (spectra.real**2 + spectra.imag**2)).transpose(1, 2)
-        frames = mels.shape[1]
-        width = min(frames, 160)
-        starts = np.linspace(0, frames - width, 1 + round((frames - width) / 80 + 0.4)).astype(int)
-        parts = torch.cat([mels[:, start : start + width] for start in starts])
-        vectors = torch.relu(encoder["linear"](encoder["lstm"](parts)[1][0][-1]))
-        return torch.nn.functional.normalize(vectors, dim=1).view(len(starts), len(waves), -1).mean(0)
+        count = math.ceil(mels.shape[1] / 200)
+        width = max(mels.shape[1] // count, 160)
+        parts = mels[:, torch.arange(count * width) % mels.shape[1]].reshape(len(waves) * count, width, -1)
+        states = encoder["lstm"](parts)[0][:, 30:].reshape(len(waves), -1, 256)  # the first 0.3 s are warm-up
+        outputs = normalize(torch.relu(encoder["linear"](states)), dim=2)
+        return torch.cat([normalize(each.mean(dim=1), dim=1) for each in (outputs, states)], dim=1)
 
     return network

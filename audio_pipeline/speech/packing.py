@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 
 from audio_pipeline.audio import Samples, load
 from audio_pipeline.speech.levels import FRAME, levelled, runs
@@ -29,6 +30,13 @@ class Window:
     def samples(self) -> Samples:
         return levelled(np.concatenate([load(self.audio, *span) for span in self.spans]))
 
+    def halves(self, power: Samples) -> tuple["Window", "Window"]:
+        """Cut at the quietest place in the middle third. `power` is that of the window's own samples."""
+        third = len(power) // 3
+        cut = third + _quietest(power[third : 2 * third])
+        frames = np.concatenate([np.arange(round(start / FRAME), round(end / FRAME)) for start, end in self.spans])
+        return _window(self.audio, frames[:cut]), _window(self.audio, frames[cut:])
+
     def locate(self, start: float, end: float) -> tuple[float, float]:
         """A word's times in the recording, from its times in the window. It stays in the span that holds most of it."""
         offset, places = 0.0, []
@@ -49,6 +57,16 @@ def on_grid(spans: Iterable[tuple[float, float]], frames: int, margin: float = 0
     return mask
 
 
+def with_loud_edges(speech: list[tuple[float, float]], power: Samples) -> list[tuple[float, float]]:
+    """`speech`, and what is nearly as loud within two seconds of it. A word that is cut out is lost for good."""
+    if not (talking := on_grid(speech, len(power))).any():
+        return speech
+    level = uniform_filter1d(power.astype(np.float64), 9)
+    loud = level > max(np.median(level[talking]) / 10, 4 * np.quantile(level, 0.05))
+    missed = loud & on_grid(speech, len(power), 2.0) & ~on_grid(speech, len(power), MARGIN)
+    return speech + [(first * FRAME, last * FRAME) for first, last in runs(missed) if last - first >= 10]
+
+
 def pack(audio: Path, speech: list[tuple[float, float]], power: Samples, margin: float = MARGIN) -> list[Window]:
     """Windows that hold all of `speech`, with long pauses shortened, each cut at the best pause near its end."""
     kept = np.flatnonzero(on_grid(speech, len(power), margin))
@@ -60,17 +78,22 @@ def pack(audio: Path, speech: list[tuple[float, float]], power: Samples, margin:
         if last - first > full:
             late = slice(first + full - slack, first + full)
             last = late.start + _best_cut(talking[late], power[kept[late]])
-        frames = kept[first:last]
-        mask = np.zeros(frames[-1] - frames[0] + 1, bool)
-        mask[frames - frames[0]] = True
-        origin = int(frames[0])
-        windows.append(Window(audio, tuple(((origin + a) * FRAME, (origin + b) * FRAME) for a, b in runs(mask))))
+        windows.append(_window(audio, kept[first:last]))
         first = last
     return windows
+
+
+def _window(audio: Path, frames: NDArray[np.intp]) -> Window:
+    stretches = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    return Window(audio, tuple((int(each[0]) * FRAME, (int(each[-1]) + 1) * FRAME) for each in stretches))
 
 
 def _best_cut(talking: NDArray[np.bool_], power: Samples) -> int:
     """The middle of the longest pause (the last of equals) or, in unbroken talk, of the quietest quarter second."""
     if pauses := [(last - first, (first + last) // 2) for first, last in runs(~talking) if last - first >= 20]:
         return max(pauses)[1]
+    return _quietest(power)
+
+
+def _quietest(power: Samples) -> int:
     return 12 + int(np.convolve(np.log(power + 1e-14), np.ones(25), "valid").argmin())

@@ -18,9 +18,15 @@ from audio_pipeline.speech.parallel import lanes
 from audio_pipeline.values import UNSPACED
 
 # Whisper's own thresholds.
-_MAX_COMPRESSION = 2.4
 _MIN_LOG_PROBABILITY = -1.0
 _NO_SPEECH = 0.6
+
+# Whisper's own sign of a loop, text that compresses well, also fits plain Hindi or Thai in UTF-8.
+_REPEATS = re.compile(r"(.{1,120}?)\1{3,}")
+_LOOP = 50  # characters
+
+# Whisper tidies speech up unless it has just read some that is untidy. This keeps backchannels, fillers and restarts.
+_VERBATIM = {"en": " Okay. Um, so what was it like? Uh, yeah, I mean, it was, you know, fine. Mm-hmm."}
 
 _PIECES = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")
 
@@ -49,7 +55,11 @@ class Heard:
     tokens: list[int]
     log_probability: float  # mean per token
     no_speech: float
-    looping: bool
+    cut_short: bool  # the decoder ran out of tokens, as it does in scripts that take several for a letter
+
+    @property
+    def looping(self) -> bool:
+        return any(len(match[0]) >= _LOOP for match in _REPEATS.finditer(self.text))
 
     @property
     def doubtful(self) -> bool:
@@ -138,14 +148,17 @@ class Whisper:
         return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
     def _search(self, encoded: Sequence[torch.Tensor], duration: float, language: str, **search: float) -> list[Heard]:
-        from faster_whisper.transcribe import get_compression_ratio, get_suppressed_tokens
+        from faster_whisper.transcribe import get_suppressed_tokens
 
         tokenizer = self._tokenizer(language)
-        prompt = self._model.get_prompt(tokenizer, [], without_timestamps=True)
+        prompt = self._model.get_prompt(
+            tokenizer, tokenizer.encode(_VERBATIM.get(language, "")), without_timestamps=True
+        )
+        most = min(self._model.max_length // 2, 64 + round(30 * duration))
         results = self._model.model.generate(
             _view(torch.cat(list(encoded))),
             [prompt] * len(encoded),
-            max_length=min(self._model.max_length, 64 + round(30 * duration)),
+            max_length=2 * most,  # CTranslate2 allows half of this
             suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
             return_scores=True,
             return_no_speech_prob=True,
@@ -156,9 +169,7 @@ class Whisper:
             tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
             text = tokenizer.decode(tokens).replace("\ufffd", "").strip()
             mean = result.scores[0] * len(tokens) / (len(tokens) + 1)
-            heard.append(
-                Heard(text, tokens, mean, result.no_speech_prob, get_compression_ratio(text) > _MAX_COMPRESSION)
-            )
+            heard.append(Heard(text, tokens, mean, result.no_speech_prob, len(tokens) >= most))
         return heard
 
 

@@ -13,17 +13,17 @@ from audio_pipeline.hub import Model
 from audio_pipeline.speech.align import Aligner
 from audio_pipeline.speech.attribute import attribute
 from audio_pipeline.speech.channels import channel_speaker
-from audio_pipeline.speech.levels import FRAME, file_power, runs
+from audio_pipeline.speech.levels import FRAME, file_power, frame_power, runs
 from audio_pipeline.speech.models import choose_aligner
-from audio_pipeline.speech.packing import Window, on_grid, pack
+from audio_pipeline.speech.packing import Window, on_grid, pack, with_loud_edges
 from audio_pipeline.speech.parallel import lanes, spread
 from audio_pipeline.speech.recognise import Whisper, split_words
-from audio_pipeline.values import Segment, Transcript, Word
+from audio_pipeline.values import SENTENCE_ENDS, Segment, Transcript, Word
 
 _LANGUAGE_WINDOWS = 4  # spread over the recording's speech
 _SKIPPED = 2.0  # seconds of speech without a word, that are worth a second hearing
-_SENTENCE_ENDS = tuple(".?!。？！…؟।")
 _SENTENCE_PAUSE = 2.0
+_SHORTEST_HALVED = 5.0  # seconds; less than this cannot hold that much speech
 
 
 class Transcriber:
@@ -45,7 +45,10 @@ class Transcriber:
             path: [(s.start, s.end) for s in segments if name in ("", s.speaker)] for name, path in voices.items()
         }
         power = {path: file_power(path) for path in speech}
-        windows = {path: pack(path, spans, power[path]) for path, spans in speech.items()}
+        windows = {  # beside a channel's own speech, what is loud is bleed
+            path: pack(path, spans if decoded.channels else with_loud_edges(spans, power[path]), power[path])
+            for path, spans in speech.items()
+        }
         if not (everything := [window for own in windows.values() for window in own]):
             return Transcript(recording, (), tuple(segments), language=language)
         encoded: dict[Window, torch.Tensor] = {}
@@ -66,11 +69,15 @@ class Transcriber:
         )
         return Transcript(recording, numbered, tuple(segments), language=language)
 
-    def _hear(self, windows: Sequence[Window], language: str, encoded: dict[Window, torch.Tensor]) -> list[Word]:
+    def aligner(self, language: str) -> Aligner | None:
+        """None where Whisper's attention has to time the words."""
         if self._aligner[0] != language:
             model = choose_aligner(language, self._aligner_name)
             self._aligner = language, Aligner(model, self._device) if model else None
-        aligner = self._aligner[1]
+        return self._aligner[1]
+
+    def _hear(self, windows: Sequence[Window], language: str, encoded: dict[Window, torch.Tensor]) -> list[Word]:
+        aligner = self.aligner(language)
 
         def hear(batch: Sequence[Window]) -> list[Word]:
             samples = [window.samples() for window in batch]
@@ -80,7 +87,9 @@ class Transcriber:
             results = self._whisper.decode(states, [window.duration for window in batch], language)
             words = []
             for window, audio, state, heard in zip(batch, samples, states, results, strict=True):
-                if texts := split_words(heard.text):
+                if heard.cut_short and window.duration > _SHORTEST_HALVED:
+                    words += hear(window.halves(frame_power(audio)))
+                elif texts := split_words(heard.text):
                     if aligner:
                         times = aligner.times(texts, aligner.emissions(audio))
                     else:
@@ -110,7 +119,7 @@ def _sentences(words: Sequence[Word]) -> list[list[Word]]:
     sentences: list[list[Word]] = []
     for word in words:
         before = sentences[-1][-1] if sentences else None
-        if before is None or before.text.endswith(_SENTENCE_ENDS) or word.start - before.end > _SENTENCE_PAUSE:
+        if before is None or before.text.endswith(SENTENCE_ENDS) or word.start - before.end > _SENTENCE_PAUSE:
             sentences.append([])
         sentences[-1].append(word)
     return sentences
