@@ -83,7 +83,7 @@ def _icsi_people(listing: Path) -> dict[str, dict[str, str]]:
     for speaker in _parse(listing).iter("speaker"):
         person, education = speaker.get("tag", ""), (speaker.findtext("education") or "").strip()
         seniority = {"seniority": _ICSI_SENIORITY.get(education, education)} if education else {}
-        people[person] = {"person": person} | seniority
+        people[person] = {} if person[2:3] == "9" else {"person": person} | seniority  # 9xx are passers-by
     return people
 
 

@@ -42,6 +42,7 @@ def execute(recipe: Recipe, out: Path) -> Outcome:
         store.sweep()
         run = Run(recipe, store)
         run.everyone, unread = list_jobs(recipe, sources, store)
+        run.splits = frozenset(job.split for job in run.everyone)
         run.other_failures = undownloaded + unread
         _settle(run, earlier.get("chosen", {}))
         return _carry_out(run)
@@ -89,7 +90,7 @@ def _settle(run: Run, chosen: dict[str, dict[str, str]]) -> None:
 def waves(run: Run) -> Iterator[Wave]:
     steps = [step for step in run.recipe.steps if step.name in run.settings]
     # Stages can use an experiment's result only if it had something to train on. If not, none of them need wait.
-    if not any(job.split == "train" for job in run.everyone):
+    if "train" not in run.splits:
         steps.sort(key=lambda step: not isinstance(step, Stage))
     for _, together in groupby(steps, key=lambda step: isinstance(step, Stage) or step.name):
         yield Wave(run, [step.name for step in together])
@@ -138,12 +139,12 @@ def _run_wave(wave: Wave, pool: Pool) -> None:
             now = wave.weight(task, start=event.step)
             progress.work(left[name] - now)
             left[name] = now
-            progress.tell(f"{name}: {event.step}" if task else event.step, always=wave.is_slow(event.step))
+            progress.tell(f"{name or 'all recordings'}: {event.step}", always=wave.is_slow(event.step))
             continue
         lacking = wave.next_step(task)
         progress.end(left[name], failed=lacking is not None)
         if lacking is None:
-            progress.tell(f"{name or wave.names[0]}: done", always=name in heavy)
+            progress.tell(f"{name or 'all recordings'}: done", always=name in heavy)
             continue
         failure = Failure(name, lacking, event.cause or "its result is not in the store")
         log.error("%s", failure)

@@ -137,7 +137,7 @@ def _predict_inputs(setup: Setup[PredictSettings], job: Job) -> object:
     outline, refit = job.outline, setup.run.key(TRAIN.name)
     if not (outline and outline.words and outline.speakers > 1):
         return None
-    if refit and (job.split == "train" or (job.split == "dev" and any(j.split == "test" for j in setup.run.everyone))):
+    if refit and (job.split == "train" or (job.split == "dev" and "test" in setup.run.splits)):
         return None
     return [keys([job]), job.key("prosody"), refit, setup.run.key(TUNE), cuts(setup.run)]
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 class Run:
     recipe: "Recipe"
     store: Store
-    everyone: list[Job] = field(default_factory=list)  # failed ones too, sorted by id
+    everyone: list[Job] = field(default_factory=list)  # failed ones too, sorted by id. A stage's worker has none
+    splits: frozenset[str] = frozenset()  # those that the recordings are in
     settings: dict[str, Any] = field(default_factory=dict)  # by step, for the steps that are on
     models: dict[str, dict[str, Model]] = field(default_factory=dict)  # by step, then by role
     chosen: dict[str, dict[str, str]] = field(default_factory=dict)  # the names of models chosen automatically

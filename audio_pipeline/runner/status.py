@@ -68,7 +68,7 @@ def status(out: str | PathLike[str]) -> Status:
 
 def _restore(saved: dict[str, Any], store: Store) -> Run:
     """The run, with models that are good for keys only."""
-    run = Run(make_recipe(saved["settings"]), store, load_jobs(store))
+    run = Run(make_recipe(saved["settings"]), store, load_jobs(store), frozenset(saved["recordings"]["splits"]))
     for step in saved["steps"]:
         run.settings[step] = run.recipe.settings(step, saved["chosen"])
     for step, models in saved["models"].items():

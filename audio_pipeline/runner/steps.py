@@ -216,7 +216,8 @@ class Step(Generic[S]):
 @dataclass(frozen=True, kw_only=True)
 class Stage(Step[S]):
     # Everything but settings and models that the result depends on, as JSON-like values (keys, mostly); None where
-    # the stage does not apply. It is asked on every run, so it loads and imports nothing.
+    # the stage does not apply. It is asked on every run, so it loads and imports nothing. It cannot see other
+    # recordings.
     inputs: Callable[[Setup[S], Job], object | None]
     work: Callable[[Setup[S], Job, Path], Facts | None]
     cost: float = 1.0  # rough seconds per hour of recording, for the time left

@@ -32,9 +32,10 @@ def notes(job: Job) -> list[str]:
 def seconds(run: "Run") -> dict[str, float]:
     """The time that each step's results took to make, in whichever run made them."""
     spent = dict.fromkeys(run.settings, 0.0)
-    for results in (*(job.results for job in run.everyone), run.results):
-        for step, result in results.items():
-            spent[step] += result.seconds
+    every = (*(job.results for job in run.everyone), run.results)
+    # Recordings with the same content share their results.
+    for step, result in {result.key: (step, result) for own in every for step, result in own.items()}.values():
+        spent[step] += result.seconds
     return {step: round(total, 2) for step, total in spent.items() if total}
 
 

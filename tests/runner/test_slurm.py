@@ -77,6 +77,16 @@ def test_arrays_are_balanced_have_their_own_resources_and_give_the_local_outputs
     assert "Slurm job" not in finish(submit(out)).stderr
 
 
+def test_every_analysis_gives_the_local_outputs(login, data, tmp_path):
+    talks = [data / f"audio/word-times/{name}_0000_mix.tsv" for name in ("EN2002a", "EN2002b")]
+    arguments = ("analyze", *talks, "--out", tmp_path / "slurm", "--cluster=slurm", "--set=slurm.tasks=2")
+    done = finish(start(*arguments, before=login))
+    assert done.returncode == 0, done.stderr
+    local = audio_pipeline.analyze(talks, tmp_path / "local")
+    assert {"turn_end", "next_speaker"} <= set(local.scores)
+    assert published(tmp_path / "slurm") == published(local.out)
+
+
 def test_a_cancelled_task_fails_what_it_had_left_and_a_second_run_completes_it(slurm, submit, expected, tmp_path):
     out, mark = tmp_path / "out", tmp_path / "job"
     stall = f"name == 'r03' and (pathlib.Path({str(mark)!r}).write_text(os.environ['SLURM_JOB_ID']), time.sleep(600))"
