@@ -211,7 +211,8 @@ class Evidence:
         return np.array(found)
 
     def _talked(self, until: Floats) -> Floats:
-        return np.interp(until, *self._clock)
+        talked: Floats = np.interp(until, *self._clock)
+        return talked
 
 
 def _nearest(edges: Floats, times: Floats) -> Floats:
