@@ -18,6 +18,8 @@ from audio_pipeline.runner.run import Run
 from audio_pipeline.runner.work import FOR_MEMORY, Event, Task, Wave, name_of
 
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+# glibc otherwise hands every large tensor back to the system, and the next one is paged in anew.
+_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(2**27), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 _WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
 _LIGHT_WORKER = 2**30  # bytes
 
@@ -58,7 +60,7 @@ def _gpus(run: Run) -> list[str]:
 
 class _Worker:
     def __init__(self, seat: Seat, inbox: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        environment = _KEEP_MEMORY | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         if seat.threads:
             environment |= dict.fromkeys(_THREADS, str(seat.threads))
         if seat.gpu:

@@ -62,7 +62,7 @@ DIARIZE = Stage(
     models=_diarization_models,
     inputs=lambda setup, job: job.key("decode") and [job.key("decode"), job.speakers],
     work=_diarize,
-    cost=80,
+    cost=25,
 )
 
 
@@ -86,7 +86,16 @@ def _transcribe(setup: Setup[TranscribeSettings], job: Job, folder: Path) -> Fac
 
     transcriber = setup.load(Transcriber, setup.models["asr_model"], setup.run.device, setup.settings.aligner)
     segments = job.transcript("diarize").segments
-    return keep_transcript(folder, transcriber(job.id, job.decoded, segments, job.language))
+    transcript = transcriber(job.id, job.decoded, segments, job.language)
+    facts = keep_transcript(folder, transcript)
+    if transcript.words and transcript.language:
+        aligner = transcriber.aligner(transcript.language)
+        facts["columns"] = {"aligner": aligner.name if aligner else models.ATTENTION}
+        if aligner is None and setup.settings.aligner is None:
+            facts["notes"] = [
+                f"no aligner for {transcript.language} is within reach: Whisper's attention timed the words"
+            ]
+    return facts
 
 
 TRANSCRIBE = Stage(
@@ -98,5 +107,5 @@ TRANSCRIBE = Stage(
     models=_transcription_models,
     inputs=lambda setup, job: job.key("diarize") and [job.key("decode"), job.transcript_key, job.language],
     work=_transcribe,
-    cost=350,
+    cost=200,
 )

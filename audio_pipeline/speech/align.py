@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from audio_pipeline.audio import RATE, Samples
-from audio_pipeline.device import fast_dtype
+from audio_pipeline.device import CPU_ATTENTION, fast_dtype
 from audio_pipeline.errors import ModelError
 from audio_pipeline.hub import Model
 
@@ -37,9 +37,9 @@ class Aligner:
             network, metadata = load_align_model("", device, model_name=str(model.path))
         except ValueError as error:
             raise ModelError(f"{model.name} cannot be loaded as a wav2vec2 model") from error
-        self._device, self._dtype = device, fast_dtype(device)
-        if device == "cpu":  # torch's fused attention does not use the CPU's bfloat16 instructions
-            network.set_attn_implementation("eager")
+        self.name, self._device, self._dtype = model.name, device, fast_dtype(device)
+        if device == "cpu":
+            network.set_attn_implementation(CPU_ATTENTION)
         self._network = network.to(self._dtype).eval()
         self._letters: dict[str, int] = metadata["dictionary"]
         self._blank = self._letters.get("<pad>", self._letters.get("[pad]", 0))

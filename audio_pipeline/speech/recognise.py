@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from audio_pipeline.audio import RATE, Samples
+from audio_pipeline.device import CPU_ATTENTION, fast_dtype
 from audio_pipeline.errors import InputError, ModelError
 from audio_pipeline.hub import Model
 from audio_pipeline.speech import pyannote_models  # noqa: F401 (imports pyannote quietly, before WhisperX does)
@@ -87,6 +88,7 @@ class Whisper:
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"{model.name} cannot be loaded as a Whisper model: {error}") from error
         self._name, self._device = model.name, device
+        self._encoder = _bfloat16_encoder(model) if device == "cpu" and folder != model.path else None
 
     def check_language(self, language: str) -> None:
         if language not in self._model.supported_languages:
@@ -98,6 +100,9 @@ class Whisper:
         from whisperx.audio import N_SAMPLES, log_mel_spectrogram
 
         mels = log_mel_spectrogram(samples[:N_SAMPLES], self._model.model.n_mels, max(N_SAMPLES - len(samples), 0))
+        if self._encoder is not None:
+            states: torch.Tensor = self._encoder(mels[None].bfloat16()).last_hidden_state.float()
+            return states
         encoded = self._model.encode(mels.numpy())
         return torch.as_tensor(np.asarray(encoded) if self._device == "cpu" else encoded, device=self._device).clone()
 
@@ -171,6 +176,16 @@ class Whisper:
             mean = result.scores[0] * len(tokens) / (len(tokens) + 1)
             heard.append(Heard(text, tokens, mean, result.no_speech_prob, len(tokens) >= most))
         return heard
+
+
+def _bfloat16_encoder(model: Model) -> Any:
+    """On a CPU that has bfloat16, torch's encoder is both quicker and more exact than CTranslate2's in int8."""
+    if fast_dtype("cpu") != torch.bfloat16:
+        return None
+    from transformers import WhisperModel
+
+    whole = WhisperModel.from_pretrained(model.path, dtype=torch.bfloat16, attn_implementation=CPU_ATTENTION)
+    return whole.encoder.eval()
 
 
 def _letters(text: str) -> int:
