@@ -24,10 +24,11 @@ Samples = NDArray[np.float32]
 RATE = 16_000
 MAX_HOURS = 24
 MAX_CHANNELS = 64
-SUFFIXES = frozenset(
+_SUFFIXES = (
     ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .dss .flac .flv .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2 "
-    ".mp3 .mp4 .mpeg .mpg .mts .mxf .oga .ogg .ogv .opus .rf64 .sph .ts .w64 .wav .webm .wma .wmv .wv".split()
+    ".mp3 .mp4 .mpeg .mpg .mts .mxf .oga .ogg .ogv .opus .rf64 .sph .ts .w64 .wav .webm .wma .wmv .wv"
 )
+SUFFIXES = frozenset(_SUFFIXES.split())
 # Demuxers that read only the file they are given. Playlists and `concat` would open others.
 _DEMUXERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,w64,wav,wv"

@@ -7,6 +7,7 @@ returns no words when it fails.
 import math
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -52,7 +53,7 @@ class Aligner:
         wave = torch.from_numpy(np.pad(samples / (samples.std() + 1e-9), (40, _HOP + 40))).to(self._device, self._dtype)
         edges = np.linspace(0, steps, math.ceil(steps / _PIECE) + 1).astype(int)
         pieces = []
-        for first, last in zip(edges[:-1], edges[1:], strict=True):
+        for first, last in pairwise(edges):
             begin, finish = max(first - _CONTEXT, 0), min(last + _CONTEXT, steps)
             logits = self._network(wave[None, begin * _HOP : finish * _HOP + 80]).logits[0]
             pieces.append(logits[first - begin : last - begin])
