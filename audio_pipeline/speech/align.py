@@ -109,7 +109,7 @@ class Aligner:
                 start -= _reach(sounding[free:start][::-1])
                 finish += _reach(sounding[finish : onsets[end]])
             finish = max(finish, min(onsets[last_letter + 1], finish + _LONGEST_TAIL))
-            times.append((start * STEP, finish * STEP))
+            times.append((int(start) * STEP, int(finish) * STEP))
             free = finish
         return times
 

@@ -21,6 +21,9 @@ from audio_pipeline.values import UNSPACED
 # Whisper's own thresholds.
 _MIN_LOG_PROBABILITY = -1.0
 _NO_SPEECH = 0.6
+# Whisper is often sure of what it invents, such as a subtitler's credit. So text also goes when no speech is this
+# likely, by whether an aligner heard any letter: no, yes, or there is no aligner to ask.
+_SURELY_NO_SPEECH = {False: 0.2, True: 1.0, None: 0.8}
 
 # Whisper's own sign of a loop, text that compresses well, also fits plain Hindi or Thai in UTF-8.
 _REPEATS = re.compile(r"(.{1,120}?)\1{3,}")
@@ -65,6 +68,10 @@ class Heard:
     @property
     def doubtful(self) -> bool:
         return self.looping or self.log_probability < _MIN_LOG_PROBABILITY
+
+    def is_invented(self, any_letter: bool | None) -> bool:
+        improbable = self.no_speech > _NO_SPEECH and self.log_probability < _MIN_LOG_PROBABILITY
+        return improbable or self.no_speech > _SURELY_NO_SPEECH[any_letter]
 
 
 class Whisper:
@@ -116,17 +123,18 @@ class Whisper:
                 votes[token[2:-2]] = votes.get(token[2:-2], 0) + probability
         return max(votes, key=votes.__getitem__)
 
-    def decode(self, encoded: Sequence[torch.Tensor], durations: Sequence[float], language: str) -> list[Heard]:
-        """Greedy search; a beam for windows where that goes wrong; no text for those that hold no speech."""
-        heard = self._search(encoded, max(durations), language, beam_size=1)
+    def decode(
+        self, encoded: Sequence[torch.Tensor], durations: Sequence[float], language: str, *, verbatim: bool
+    ) -> list[Heard]:
+        """Greedy search, and a beam for windows where that goes wrong."""
+        prompt = _VERBATIM.get(language, "") if verbatim else ""
+        heard = self._search(encoded, max(durations), language, prompt, beam_size=1)
         for index, first in enumerate(heard):
             if first.doubtful:
-                again = encoded[index : index + 1], durations[index], language
-                (best,) = self._search(*again, beam_size=5)
-                if best.looping:
-                    (best,) = self._search(*again, beam_size=1, repetition_penalty=1.2, no_repeat_ngram_size=4)
-                silent = best.no_speech > _NO_SPEECH and best.log_probability < _MIN_LOG_PROBABILITY
-                heard[index] = Heard("", [], best.log_probability, best.no_speech, False) if silent else best
+                again = encoded[index : index + 1], durations[index], language, prompt
+                (heard[index],) = self._search(*again, beam_size=5)
+                if heard[index].looping:
+                    (heard[index],) = self._search(*again, beam_size=1, repetition_penalty=1.2, no_repeat_ngram_size=4)
         return heard
 
     def attention_times(
@@ -152,13 +160,13 @@ class Whisper:
 
         return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
-    def _search(self, encoded: Sequence[torch.Tensor], duration: float, language: str, **search: float) -> list[Heard]:
+    def _search(
+        self, encoded: Sequence[torch.Tensor], duration: float, language: str, before: str, **search: float
+    ) -> list[Heard]:
         from faster_whisper.transcribe import get_suppressed_tokens
 
         tokenizer = self._tokenizer(language)
-        prompt = self._model.get_prompt(
-            tokenizer, tokenizer.encode(_VERBATIM.get(language, "")), without_timestamps=True
-        )
+        prompt = self._model.get_prompt(tokenizer, tokenizer.encode(before), without_timestamps=True)
         most = min(self._model.max_length // 2, 64 + round(30 * duration))
         results = self._model.model.generate(
             _view(torch.cat(list(encoded))),

@@ -59,8 +59,9 @@ class Transcriber:
             language = self._whisper.language(encodings)
         sentences = []
         for name, path in voices.items():
-            words = self._hear(windows[path], language, encoded)
-            words += self._hear(_skipped(path, words, speech[path], power[path]), language, encoded)
+            words = self._hear(windows[path], language, encoded, verbatim=True)
+            # The prompt can make Whisper stop after one filler, so the second hearing goes without it.
+            words += self._hear(_skipped(path, words, speech[path], power[path]), language, encoded, verbatim=False)
             words = sorted((replace(word, speaker=name) for word in words), key=lambda word: word.start)
             sentences += _sentences(words if name else attribute(words, segments))
         sentences.sort(key=lambda sentence: sentence[0].start)
@@ -76,7 +77,9 @@ class Transcriber:
             self._aligner = language, Aligner(model, self._device) if model else None
         return self._aligner[1]
 
-    def _hear(self, windows: Sequence[Window], language: str, encoded: dict[Window, torch.Tensor]) -> list[Word]:
+    def _hear(
+        self, windows: Sequence[Window], language: str, encoded: dict[Window, torch.Tensor], *, verbatim: bool
+    ) -> list[Word]:
         aligner = self.aligner(language)
 
         def hear(batch: Sequence[Window]) -> list[Word]:
@@ -84,14 +87,19 @@ class Transcriber:
             states = [
                 encoded.pop(w) if w in encoded else self._whisper.encode(s) for w, s in zip(batch, samples, strict=True)
             ]
-            results = self._whisper.decode(states, [window.duration for window in batch], language)
+            results = self._whisper.decode(states, [window.duration for window in batch], language, verbatim=verbatim)
             words = []
             for window, audio, state, heard in zip(batch, samples, states, results, strict=True):
                 if heard.cut_short and window.duration > _SHORTEST_HALVED:
                     words += hear(window.halves(frame_power(audio)))
                 elif texts := split_words(heard.text):
                     if aligner:
-                        times = aligner.times(texts, aligner.emissions(audio))
+                        emissions = aligner.emissions(audio)
+                        if heard.is_invented(any_letter=bool(aligner.heard(emissions)[0])):
+                            continue
+                        times = aligner.times(texts, emissions)
+                    elif heard.is_invented(any_letter=None):
+                        continue
                     else:
                         times = self._whisper.attention_times(heard, state, window.duration, language)
                     words += [Word(text, *window.locate(*span)) for text, span in zip(texts, times, strict=True)]

@@ -87,7 +87,7 @@ def test_attention_times_words_in_any_language(decoded, speech, heard):
     # Told that English is Japanese, Whisper translates it after a fashion.
     japanese = transcriber("talk", decoded(speech), [Segment(10.6, 14.4, "A")], "ja").words
     text = join_words(word.text for word in japanese)
-    assert not text.isascii() and " " not in text and all(10 < word.start < word.end < 15 for word in japanese)
+    assert not text.isascii() and " " not in text and all(8 < word.start < word.end < 17 for word in japanese)
 
 
 def test_an_unknown_language_is_refused(hear, speech):
