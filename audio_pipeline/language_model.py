@@ -18,8 +18,9 @@ from audio_pipeline.training import fit
 
 Bits = Literal[16, 8, 4]
 
-# Neither is for users to act on: WhisperX keeps transformers at 4, and bitsandbytes reports a missing optional kernel.
+# None is for users to act on: WhisperX keeps transformers at 4, and bitsandbytes reports a missing optional kernel.
 warnings.filterwarnings("ignore", "Support for Transformers", FutureWarning)
+warnings.filterwarnings("ignore", "fan_in_fan_out is set to")  # peft has put it right itself
 logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
 
 

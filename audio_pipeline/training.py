@@ -1,7 +1,8 @@
 """The training loop that every network shares. It resumes where it was stopped."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -14,6 +15,18 @@ from audio_pipeline.files import replacing
 CHECKPOINT_SECONDS = 60.0
 
 
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Several threads otherwise add up the gradient of an indexed tensor in whatever order they finish."""
+    before = torch.are_deterministic_algorithms_enabled()
+    torch.use_deterministic_algorithms(before or not torch.cuda.is_available())
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before)
+
+
+@_repeatable()
 def fit(
     network: torch.nn.Module,
     loss: Callable[[torch.nn.Module, int], torch.Tensor],
@@ -28,7 +41,7 @@ def fit(
     """Minimise `loss(network, step)` with AdamW, in bfloat16 where the device has it. Returns the losses of this call.
 
     The rate rises for a twentieth of the steps, then falls linearly. If `loss` depends only on its arguments, a run
-    resumed from the `checkpoint` file ends with the same weights. Under `accelerate launch` the GPUs share the steps.
+    resumed from `checkpoint` on a CPU ends with the same weights. Under `accelerate launch` the GPUs share the steps.
     With an `orthogonal` rate, matrices move by Muon instead, which trains a small new network in fewer steps.
     """
     from accelerate import Accelerator

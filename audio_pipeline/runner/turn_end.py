@@ -201,7 +201,7 @@ def _train_inputs(setup: Setup[TrainSettings]) -> object:
 
 
 def _train(setup: Setup[TrainSettings], folder: Path) -> None:
-    from audio_pipeline.turns.trees import save_arrays
+    from audio_pipeline.turns.arrays import save_arrays
     from audio_pipeline.turns.turn_end.network import train_model
 
     run = setup.run

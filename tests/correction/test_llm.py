@@ -36,7 +36,7 @@ def questions(transcript):
 def test_only_a_sentence_that_the_first_pass_splits_is_asked_about():
     assert not questions(talk(("ann", "Shall we start?"), ("bob", "Certainly we should go ahead.")))
     split = questions(talk(("ann", "Shall we start? Certainly"), ("bob", "we should all go ahead.")))
-    assert split[0].text == 'A: Shall we start? [Certainly]\nB: we should all\n"Certainly" is said by'
+    assert split[0].text == 'A: ... Shall we start? [Certainly]\nB: we should all\n"Certainly" is said by'
 
 
 def test_the_tuned_llm_alone_lowers_a_real_diarizers_errors(meeting):

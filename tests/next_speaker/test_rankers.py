@@ -6,12 +6,12 @@ import pytest
 
 from audio_pipeline import ModelError, Transcript, Word
 from audio_pipeline.features.prosody import Prosody
+from audio_pipeline.turns.arrays import save_arrays
 from audio_pipeline.turns.dialogue.lines import cut_lines, whole_lines
 from audio_pipeline.turns.next_speaker import SHIPPED
 from audio_pipeline.turns.next_speaker.fitting import fit_ranker
 from audio_pipeline.turns.next_speaker.items import TASKS, baselines, find_items
 from audio_pipeline.turns.next_speaker.predictor import Predictor, evidence, fit_pool, softmax
-from audio_pipeline.turns.trees import save_arrays
 
 
 def talk(*lines):

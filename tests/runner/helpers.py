@@ -40,7 +40,8 @@ def write_folder(folder, count, seconds=0.5):
 def start(*arguments, env=None, before=(), **options):
     """The command, in a process group of its own. `before` is another command to run it through."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    words = [*before, *COMMAND, *map(str, arguments)]
+    # A shell's background jobs, and so their children, ignore SIGINT.
+    words = ["env", "--default-signal=INT", *before, *COMMAND, *map(str, arguments)]
     STARTED.append(subprocess.Popen(words, env=os.environ | (env or {}), start_new_session=True, **pipes, **options))
     return STARTED[-1]
 

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from audio_pipeline import corpora
 from audio_pipeline.errors import ModelError
-from audio_pipeline.turns.trees import Trees, save_arrays
+from audio_pipeline.turns.arrays import save_arrays
 from audio_pipeline.turns.turn_end import SHIPPED_VOICE
 from audio_pipeline.turns.turn_end.inputs import encode
 from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold, measures
@@ -125,13 +125,6 @@ def test_measures_and_thresholds_against_scikit_learn():
     assert found["false_alarms"] == pytest.approx(1 - metrics.precision_score(truth, taken))
     assert measures(truth, scores >= cautious_threshold(scores, truth))["false_alarms"] < 0.3
     assert measures(truth, np.zeros(2000, bool))["tte"] is None
-
-
-def test_trees_split_on_missing_values():
-    x = np.random.default_rng(0).normal(size=600)
-    x[::3] = np.nan
-    labels = np.isnan(x) | (x > 1)
-    assert ((Trees.fit({"x": x}, labels, trees=30, leaf_size=5).logits({"x": x}) > 0) == labels).mean() > 0.99
 
 
 def test_a_file_that_is_another_model_is_named():

@@ -70,7 +70,6 @@ class DialogueModel(torch.nn.Module):
 
     def save(self, folder: Path) -> None:
         assert self.card is not None, "only a tuned model has anything to save"
-        self.language.network.active_peft_config.base_model_name_or_path = self.card.base  # not the cache's path
         self.language.save_adapter(folder)
         own = {name: value for name, value in self.state_dict().items() if not name.startswith(("language", "body"))}
         save_file(own, folder / _WEIGHTS)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audio_pipeline.errors import ModelError
-from audio_pipeline.turns.trees import load_arrays, sigmoid
+from audio_pipeline.turns.arrays import load_arrays, sigmoid
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
 from audio_pipeline.turns.turn_end.inputs import encode
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Floats, Talk

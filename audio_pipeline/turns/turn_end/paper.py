@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audio_pipeline.features.shape import F0, INTENSITY
-from audio_pipeline.turns.trees import Columns, Trees, matrix
+from audio_pipeline.turns.arrays import Columns, matrix
 from audio_pipeline.turns.turn_end.metrics import best_f_threshold
 from audio_pipeline.turns.turn_end.talk import Flags, Floats, Indices
 
@@ -35,10 +36,26 @@ def classify(columns: Columns, take: Flags, train: Indices, test: Indices) -> It
         "all": list(columns),
     }
     for group, names in groups.items():
-        if names:
-            leaves = int(np.clip(len(train) // 2000, 6, 31))
-            trees = Trees.fit({name: known[name] for name in names}, truth, trees=60, leaves=leaves, rate=0.15)
-            yield group, trees.logits(asked) >= best_f_threshold(trees.logits(known), truth)
+        if names := [name for name in names if not np.isnan(known[name]).all()]:
+            yield group, _boosted(matrix(known, names), truth, matrix(asked, names))
+
+
+def _boosted(known: NDArray[np.float32], truth: Flags, asked: NDArray[np.float32]) -> Flags:
+    """Boosted trees' decisions, at the threshold that gives the best F on `known`."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    trees = HistGradientBoostingClassifier(
+        max_iter=60,
+        max_leaf_nodes=int(np.clip(len(known) // 2000, 6, 31)),
+        learning_rate=0.15,
+        min_samples_leaf=40,
+        max_features=0.5,
+        l2_regularization=5.0,
+        early_stopping=False,
+        random_state=0,
+    ).fit(known, truth)
+    taken: Flags = trees.decision_function(asked) >= best_f_threshold(trees.decision_function(known), truth)
+    return taken
 
 
 def _one_rule(known: Floats, truth: Flags, asked: Floats) -> tuple[float, Flags]:

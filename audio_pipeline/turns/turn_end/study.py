@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from audio_pipeline.turns.trees import Columns, sigmoid
+from audio_pipeline.turns.arrays import Columns, sigmoid
 from audio_pipeline.turns.turn_end import paper
 from audio_pipeline.turns.turn_end.metrics import measures
 from audio_pipeline.turns.turn_end.model import TurnEndModel

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from audio_pipeline.features.prosody import Prosody
 from audio_pipeline.features.shape import F0, INTENSITY
+from audio_pipeline.turns.arrays import Columns
 from audio_pipeline.turns.sentences import BACKCHANNELS, SPELLINGS, bare, sentences, successors
-from audio_pipeline.turns.trees import Columns
 from audio_pipeline.values import Transcript
 
 Floats = NDArray[np.float64]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audio_pipeline.errors import ModelError
-from audio_pipeline.turns.trees import Columns, load_arrays, matrix, save_arrays
+from audio_pipeline.turns.arrays import Columns, load_arrays, matrix, save_arrays
 from audio_pipeline.turns.turn_end.talk import Flags, Floats
 
 
