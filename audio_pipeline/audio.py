@@ -92,7 +92,7 @@ def _mix_weights(covariance: NDArray[np.float64]) -> Samples:
     loudest = power.argmax()
     inverted = covariance[loudest] < -0.5 * np.sqrt(power * power[loudest])
     live = power >= 1e-6 * power[loudest]
-    return (np.where(inverted, -1, 1) * live / live.sum()).astype(np.float32)
+    return np.asarray(np.where(inverted, -1, 1) * live / live.sum(), np.float32)
 
 
 def _write(path: Path, blocks: Iterator[Samples]) -> None:
@@ -273,7 +273,7 @@ def _as_floats(frame: "AudioFrame") -> Samples:
     kind = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}[frame.format.name.rstrip("p")]
     width = frame.layout.nb_channels
     count = frame.samples * (1 if frame.format.is_planar else width)
-    raw = np.stack([np.frombuffer(plane, kind, count) for plane in frame.planes], axis=1).reshape(-1, width)
+    raw = np.stack([np.frombuffer(memoryview(plane), kind, count) for plane in frame.planes], axis=1).reshape(-1, width)
     samples = raw.astype(np.float32)
     if kind[0] == "f":
         return samples

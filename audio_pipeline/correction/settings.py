@@ -57,7 +57,7 @@ class TuneSettings:
 
 
 def find_bert_lstm(name: str) -> dict[str, Model]:
-    path = SHIPPED_BERT_LSTM if name == ENGLISH else Path(name).expanduser()
+    name, path = ("English BERT-LSTM", SHIPPED_BERT_LSTM) if name == ENGLISH else (name, Path(name).expanduser())
     card = Card.read(path)
     return {"model": local_model(name, path), "bert": find_model(card.bert)}
 
@@ -68,7 +68,8 @@ def find_models(settings: CorrectSettings) -> dict[str, Model]:
     if settings.method == "bert-lstm" or (settings.method == "llm" and settings.llm_after == "bert-lstm"):
         models |= find_bert_lstm(settings.model)
     if settings.method == "llm":
-        models["llm"] = local_model(ENGLISH, SHIPPED_ADAPTER) if settings.llm == ENGLISH else find_model(settings.llm)
+        shipped = settings.llm == ENGLISH
+        models["llm"] = local_model("English LLM adapter", SHIPPED_ADAPTER) if shipped else find_model(settings.llm)
         if (models["llm"].path / ADAPTER_CARD).exists():
             models["base"] = find_model(AdapterCard.read(models["llm"].path).llm)
     return models

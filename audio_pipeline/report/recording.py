@@ -54,8 +54,10 @@ def recording_files(page: Page) -> dict[str, bytes]:
     activity = _activity(transcript) if timed else {}
     named = {name for word in transcript.words for name in (word.speaker, word.first_pass) if name is not None}
     speakers = sorted(named | activity.keys(), key=_natural)
-    data = _identity(transcript, speakers) | {"timing": transcript.timing if transcript.words else "utterance"}
-    alignment = page.reference and align(page.reference, transcript, normalize=page.normalize)
+    data: dict[str, Any] = _identity(transcript, speakers) | {
+        "timing": transcript.timing if transcript.words else "utterance"
+    }
+    alignment = align(page.reference, transcript, normalize=page.normalize) if page.reference else None
     data["review"] = _places(page, alignment, speakers)
     matches = alignment.speakers.items() if alignment else ()
     data["matches"] = [(theirs, speakers.index(ours)) for ours, theirs in matches if ours in speakers]

@@ -99,7 +99,7 @@ def offset_counts(turns: Rows) -> list[int]:
     """Floor transfers by bin of offset, with one more bin at each end for those beyond the histogram's range."""
     edges = np.arange(-_REACH, _REACH + _BIN / 2, _BIN).round(6)
     offsets = [turn["offset"] for turn in turns if turn["offset"] is not None]
-    return np.bincount(np.digitize(offsets, edges), minlength=len(edges) + 1).tolist()
+    return list(map(int, np.bincount(np.digitize(offsets, edges), minlength=len(edges) + 1)))
 
 
 def floor_transfers(counts: Sequence[int], median: float | None = None) -> Figure | None:
@@ -133,7 +133,7 @@ def floor_transfers(counts: Sequence[int], median: float | None = None) -> Figur
 
 def _round_step(most: float) -> int:
     """A distance between ticks that gives at most five of them."""
-    return next(step * 10**power for power in range(12) for step in (1, 2, 5) if 4 * step * 10**power >= most)
+    return next(int(step * 10**power) for power in range(12) for step in (1, 2, 5) if 4 * step * 10**power >= most)
 
 
 def _matrix(cast: Cast, counts: Mapping[tuple[str, str], int], rows: str, columns: str) -> Drawing:

@@ -98,6 +98,6 @@ def diarization_errors(
         here, there = (sorted(name for own, name in state if own == side) for side in ("here", "truth"))
         if {alignment.speakers.get(name) for name in here} != set(there):
             at = bisect_left(reach, start)
-            who = {"here": [speakers.index(name) for name in here if name in speakers], "speaker": ", ".join(there)}
-            places.append({"from": at, "to": at, "start": start, "end": end, "reference": "", **who})
+            heard = {"here": [speakers.index(name) for name in here if name in speakers], "speaker": ", ".join(there)}
+            places.append({"from": at, "to": at, "start": start, "end": end, "reference": "", **heard})
     return places

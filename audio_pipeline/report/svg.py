@@ -36,7 +36,7 @@ class Drawing:
 
     def __init__(self, height: float, width: float = WIDTH) -> None:
         self.root = ElementTree.Element("svg")
-        size = {"viewBox": f"0 0 {width:g} {height:g}", "width": width, "height": height}
+        size: dict[str, str | float] = {"viewBox": f"0 0 {width:g} {height:g}", "width": width, "height": height}
         _set(self.root, xmlns="http://www.w3.org/2000/svg", **size, fill=INK, font_size=11)
         _set(self.root, font_family="Helvetica, Arial, sans-serif")
 
@@ -48,7 +48,7 @@ class Drawing:
 
     def text(self, x: float, y: float, text: str, anchor: str = "start", **attributes: str | float) -> None:
         """`y` is the middle of the line."""
-        self.add("text", x=x, y=y + 3.8, text_anchor=anchor, **attributes).text = text
+        self.add("text", "", x=x, y=y + 3.8, text_anchor=anchor, **attributes).text = text
 
     def line(self, x1: float, y1: float, x2: float, y2: float, stroke: str = RULE, **attributes: str | float) -> None:
         self.add("line", "", x1=x1, y1=y1, x2=x2, y2=y2, stroke=stroke, **attributes)

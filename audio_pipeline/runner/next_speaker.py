@@ -75,7 +75,7 @@ def keys(jobs: Iterable[Job]) -> list[object]:
     return [(job.id, job.transcript_key, sorted(job.people)) for job in jobs]
 
 
-def _load_dialogue_model(base: Model, tuned: Model, device: str) -> "DialogueModel":
+def load_dialogue_model(base: Model, tuned: Model, device: str) -> "DialogueModel":
     from audio_pipeline.turns.dialogue.model import DialogueModel
 
     return DialogueModel(base, device, tuned.path)
@@ -97,7 +97,7 @@ def _dialogue(setup: Setup[Any], items: Items, job: Job) -> Floats | None:
     card = setup.load(Card.read, models["dialogue_model"].path)
     if job.id in card.recordings or (job.outline.language or "en") != (card.language or "en"):
         return None
-    model = setup.load(_load_dialogue_model, models["base"], models["dialogue_model"], setup.run.device)
+    model = setup.load(load_dialogue_model, models["base"], models["dialogue_model"], setup.run.device)
     return model.next_speakers([(items.lines, items.speakers)])[0].astype(float)
 
 

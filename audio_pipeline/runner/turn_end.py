@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from audio_pipeline.errors import InputError, ModelError
 from audio_pipeline.formats.table import write_table
 from audio_pipeline.hub import Model, local_model
+from audio_pipeline.runner.next_speaker import load_dialogue_model
 from audio_pipeline.runner.steps import Experiment, Job, NoSettings, Setup, Stage
 from audio_pipeline.runner.store import Facts, json_bytes
 from audio_pipeline.runner.turn_stages import best_timed, prosody_of, uses_reference
+from audio_pipeline.turns.dialogue.card import find_tuned_model
 from audio_pipeline.turns.sentences import BACKCHANNELS
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
 from audio_pipeline.values import Transcript
@@ -31,6 +33,8 @@ _NAMES = {
     "syntax": "Syntax only",
     "all": "All of the paper's features",
     "without_prosody": "Our network without prosody",
+    "dialogue_model": "The dialogue model alone",
+    "without_dialogue_model": "Our network alone",
 }
 
 
@@ -38,6 +42,7 @@ _NAMES = {
 class TurnEndSettings:
     model: str | None = None  # a turn_end.npz from `train_turn_end`; None for the shipped one
     prosody_model: str | None = None  # a turn_end_prosody.npz from this step; None for the shipped one
+    dialogue_model: str = "none"  # shipped, or a tuned model's folder: pooled with the network on the dev split
     folds: int = 0  # 2 or more cross-validates the paper's classifiers and the prosody model, by recording
     references: bool = True  # false scores on our own output even where there is a reference with word times
 
@@ -53,13 +58,13 @@ def _has_word_times(job: Job, references: bool = False) -> bool:
 
 def _models(run: "Run") -> dict[str, Model]:
     settings, found = run.recipe.tables[TURN_END.name], {}
-    for role, given, shipped in (
-        ("network", settings.model, SHIPPED),
-        ("voice", settings.prosody_model, SHIPPED_VOICE),
+    for role, given, shipped, name in (
+        ("network", settings.model, SHIPPED, "turn-end network"),
+        ("voice", settings.prosody_model, SHIPPED_VOICE, "turn-end prosody model"),
     ):
         if not (path := Path(given).expanduser() if given else shipped).is_file():
             raise ModelError(f"the turn-end model {path} is not a file")
-        found[role] = local_model(given or shipped.name, path)
+        found[role] = local_model(given or name, path)
     return found
 
 
@@ -116,21 +121,45 @@ def _split(run: "Run", name: str, references: bool) -> list[Job]:
 
 def _study_inputs(setup: Setup[TurnEndSettings]) -> object:
     run, references = setup.run, setup.settings.references
-    keys = [[_keys(run, job, references) for job in _split(run, name, references)] for name in ("test", "train")]
+    names = ("test", "train", "dev") if "base" in setup.models else ("test", "train")
+    keys = [[_keys(run, job, references) for job in _split(run, name, references)] for name in names]
     return keys if keys[0] else None
+
+
+def _study_models(settings: TurnEndSettings, run: "Run") -> dict[str, Model]:
+    models = _models(run)
+    if settings.dialogue_model != "none":
+        if "dev" not in run.splits:
+            raise InputError("turn_end.dialogue_model needs a dev split, on which it is weighed against the network")
+        models["base"], models["dialogue_model"] = find_tuned_model(settings.dialogue_model)
+    return models
+
+
+def _with_shifts(setup: Setup[TurnEndSettings], transcript: Transcript, talk: "Talk") -> "Talk":
+    from scipy.special import logit
+
+    model = setup.load(load_dialogue_model, setup.models["base"], setup.models["dialogue_model"], setup.run.device)
+    if model.card and talk.recording in model.card.recordings:
+        raise InputError(f"the dialogue model was trained on {talk.recording}, so it cannot be weighed or scored there")
+    return replace(talk, shifts=logit(model.turn_shifts(transcript.words)[talk.order].astype(float)))
 
 
 def _study(setup: Setup[TurnEndSettings], folder: Path) -> Facts:
     from audio_pipeline.turns.turn_end.study import study
 
-    run, references, model = setup.run, setup.settings.references, setup.load(_load, **setup.models)
+    run, references = setup.run, setup.settings.references
+    model = setup.load(_load, setup.models["network"], setup.models["voice"])
     jobs = _split(run, "test", references)
     met = [job.id for job in jobs if model.has_met(job.id)]
     notes = [f"not scored, because the model was trained or tuned on them: {', '.join(met)}"] if met else []
     if not (test := [_talk(run, job, references) for job in jobs if job.id not in met]):
         return {"notes": notes}
     train = [_talk(run, job, references)[1] for job in _split(run, "train", references)]
-    found = study(model, [talk for _, talk in test], train, setup.settings.folds)
+    tested, dev = [talk for _, talk in test], []
+    if "base" in setup.models:
+        tested = [_with_shifts(setup, *pair) for pair in test]
+        dev = [_with_shifts(setup, *_talk(run, job, references)) for job in _split(run, "dev", references)]
+    found = study(model, tested, train, setup.settings.folds, dev)
 
     def rows() -> Iterator[tuple[object, ...]]:
         for (transcript, talk), probability, taken in zip(test, found.probabilities, found.predictions, strict=True):
@@ -150,7 +179,7 @@ def _charts(scores: dict[str, Any]) -> list[dict[str, Any]]:
     rows = [("Every word ends the turn", "baseline", words["models"]["always_take"]["f_take"])]
     for name, label in _NAMES.items():
         if name in words["models"]:
-            kind = {"one_rule": "baseline", "without_prosody": "ours"}.get(name, "paper")
+            kind = "baseline" if name == "one_rule" else "ours" if name.startswith(("without", "dialogue")) else "paper"
             rows.append((label, kind, words["models"][name]["f_take"]))
     alarms = []
     for milliseconds in (500, 250, 100):
@@ -176,7 +205,7 @@ TURN_END = Experiment(
     name="turn_end",
     version=_VERSION,
     settings=TurnEndSettings,
-    models=lambda settings, run: _models(run),
+    models=_study_models,
     light=True,
     inputs=_study_inputs,
     work=_study,
@@ -185,7 +214,7 @@ TURN_END = Experiment(
 
 @dataclass(frozen=True)
 class TrainSettings:
-    steps: int = 0  # of 2,304 words each; 0 trains nothing
+    steps: int = 0  # for each network, of 2,304 words each; 0 trains nothing
 
 
 def _lessons(run: "Run") -> list[list[Job]]:
@@ -208,7 +237,7 @@ def _train(setup: Setup[TrainSettings], folder: Path) -> None:
     train, others, dev = ([_talk(run, job, True)[1] for job in jobs] for jobs in _lessons(run))
     if not (train and dev):
         raise InputError("training the turn-end model needs recordings with word times in both `train` and `dev`")
-    model = train_model(train, others, dev, setup.settings.steps, run.device, run.checkpoints / "network.safetensors")
+    model = train_model(train, others, dev, setup.settings.steps, run.device, run.checkpoints)
     save_arrays(folder / "out" / "turn_end.npz", model.arrays)
 
 

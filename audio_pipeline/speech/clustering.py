@@ -128,7 +128,7 @@ def _odds_apart(stretches: _Stretches, labels: Labels, scatter: float) -> Matrix
     seconds = np.minimum(seconds, (seconds * speech / seconds.sum()).clip(_SMALL, _AMPLE))
     size = 1 / np.add.outer(1 / seconds, 1 / seconds)
     evidence = np.log(distance), told_apart, np.log(size), np.log(speech), 1
-    odds: Matrix = sum(weight * term for weight, term in zip(_ODDS, evidence, strict=True))
+    odds: Matrix = np.stack(np.broadcast_arrays(*evidence), axis=-1) @ _ODDS
     odds[np.minimum.outer(seconds, seconds) < _NEGLIGIBLE * speech] -= 100
     np.fill_diagonal(odds, np.inf)
     return odds

@@ -104,7 +104,7 @@ def _ge2e(path: Path, device: str) -> Network:
     Resemblyzer feeds it plain audio at -30 dBFS and takes the last output. On short clips of conversation it tells
     voices apart far better when fed louder and brighter audio, with its outputs and states averaged over time.
     """
-    import librosa.filters
+    from librosa.filters import mel
 
     encoder = torch.nn.ModuleDict(
         {"lstm": torch.nn.LSTM(40, 256, 3, batch_first=True), "linear": torch.nn.Linear(256, 256)}
@@ -112,7 +112,7 @@ def _ge2e(path: Path, device: str) -> Network:
     weights = torch.load(path, map_location="cpu", weights_only=True)["model_state"]
     encoder.load_state_dict({name: weights[name] for name in encoder.state_dict()})
     encoder.to(device).eval()
-    bands = torch.from_numpy(librosa.filters.mel(sr=RATE, n_fft=400, n_mels=40)).to(device)
+    bands = torch.from_numpy(mel(sr=RATE, n_fft=400, n_mels=40)).to(device)
     taper = torch.hann_window(400, device=device)
 
     def network(waves: torch.Tensor) -> torch.Tensor:

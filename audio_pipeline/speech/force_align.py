@@ -40,9 +40,8 @@ def force_align(transcript: Transcript, decoded: Decoded, aligner: Aligner, devi
         if match.size >= _SURE:
             pinned += match.size
             word = int(np.searchsorted(firsts, match.a + 2))
-            if (offset := firsts[word] - match.a) < match.size - 1 and steps[match.b + offset] - pins[-1][
-                1
-            ] >= _SHORTEST:
+            offset = firsts[word] - match.a
+            if offset < match.size - 1 and steps[match.b + offset] - pins[-1][1] >= _SHORTEST:
                 pins.append((word, steps[match.b + offset]))
     if pinned < _MIN_PINNED * firsts[-1] and len(texts) > 50:
         raise InputError(

@@ -32,7 +32,8 @@ def gain(power: Samples) -> float:
 
 def levelled(speech: Samples) -> Samples:
     """Speech at the models' level, with clicks clipped."""
-    return np.clip(speech * np.float32(gain(frame_power(speech))), -1, 1)
+    clipped: Samples = np.clip(speech * np.float32(gain(frame_power(speech))), -1, 1)
+    return clipped
 
 
 def runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:

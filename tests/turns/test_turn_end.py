@@ -77,11 +77,14 @@ def test_numpy_gives_what_the_trained_network_does(meetings, tmp_path):
     now, later, side = encode(dev.heard, vocabulary), encode(dev.heard, vocabulary, 0.25), dev.heard.sides[0]
     tokens, clock, *after = (torch.from_numpy(x[side]) for x in (now.tokens, now.clock, later.tokens, later.clock))
     network = Network(len(vocabulary), clock, after[1]).eval()
-    network.load_state_dict({name: torch.from_numpy(model.arrays[name]) for name in network.state_dict()})
-    with torch.no_grad():
-        answers, pauses = network(tokens[None], clock[None], torch.arange(len(side)), after)
+    votes = []
+    for member in range(3):
+        network.load_state_dict({name: torch.from_numpy(model.arrays[name][member]) for name in network.state_dict()})
+        with torch.no_grad():
+            answers, pauses = network(tokens[None], clock[None], torch.arange(len(side)), after)
+        votes.append(torch.stack([answers[:, 0], answers[:, 1], pauses[:, 1]]))
     ours = model.odds(dev, TASKS)
-    for task, theirs in {"all_words": answers[:, 0], "boundaries": answers[:, 1], "pause_250": pauses[:, 1]}.items():
+    for task, theirs in zip(("all_words", "boundaries", "pause_250"), torch.stack(votes).mean(0), strict=True):
         np.testing.assert_allclose(ours[task][side], theirs, atol=1e-3)
     assert model.has_met("ES2004a") and np.median(ours["all_words"]) < -1
 
@@ -99,6 +102,14 @@ def test_cross_validation_finds_planted_prosody(meetings, model, monkeypatch):
     assert f["majority"] == 0 and f["intensity"] < 0.2 < f["syntax"] < 0.5
     assert min(f["f0"], f["all"], f["one_rule"], f["tree"], words["f_take"]) > 0.7 > f["without_prosody"]
     assert found.voice.recordings.tolist() == ["IS1009a", "ES2004a"]
+
+
+def test_a_dialogue_models_shifts_count_as_far_as_they_help_on_dev(meetings, model):
+    random, talks = np.random.default_rng(0), [Talk.of(meetings[name]) for name in ("IS1009a", "ES2004a")]
+    for strength, least, most in (0, -0.03, 0.03), (5, 0.3, 1):
+        test, dev = (replace(t, shifts=random.normal(strength * t.labels.take)) for t in talks)
+        words = study(model, [test], dev=[dev]).scores["all_words"]
+        assert least < words["f_take"] - words["models"]["without_dialogue_model"]["f_take"] < most
 
 
 def test_n_grams_are_counted_on_other_conversations_only(meetings):

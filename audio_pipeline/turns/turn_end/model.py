@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from audio_pipeline.errors import ModelError
 from audio_pipeline.turns.arrays import load_arrays, sigmoid
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
-from audio_pipeline.turns.turn_end.inputs import encode
+from audio_pipeline.turns.turn_end.inputs import Inputs, encode
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Floats, Talk
 from audio_pipeline.turns.turn_end.voice import VoiceModel
 
@@ -21,7 +21,10 @@ States = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class TurnEndModel:
-    """`arrays` holds the network's weights, `words`, `language`, `thresholds` and the `recordings` that it has met."""
+    """`arrays` holds `words`, `language`, `thresholds`, the `recordings` that it has met, and the weights.
+
+    The weights are those of several networks, along the first axis. Their log odds are averaged.
+    """
 
     arrays: Mapping[str, NDArray[Any]]
     voice: VoiceModel | None = None
@@ -58,26 +61,38 @@ class TurnEndModel:
     def odds(self, talk: Talk, tasks: Sequence[str]) -> dict[str, Floats]:
         """Log odds of `take` at every word, were it one that the task asks about."""
         vocabulary = self._vocabulary if self.reads(talk.language) else {}
-        now = encode(talk.heard, vocabulary)
-        words = np.hstack([self._weights["own.weight"][now.tokens[:, 0]], self._others(now.tokens)])
-        read = self._layer("mix", self._read("now", words, now.clock))
-        states = self._layer("join", np.hstack([read, self._recur(read, talk)]))
-        found = dict(zip(("all_words", "boundaries"), self._linear("answers", states).T, strict=False))
-        for column, wait in enumerate(PAUSES.values()):
-            if waiting := [task for task in tasks if WAITS.get(task) == wait]:
-                later = encode(talk.heard, vocabulary, wait)
-                news = self._read("later", self._others(later.tokens), later.clock)
-                after = self._linear("pauses", self._layer("rejoin", np.hstack([states, news])))
-                found |= dict.fromkeys(waiting, after[:, column])
-        return {task: found[task].astype(float) for task in tasks}
+        waits = {0.0, *(WAITS[task] for task in tasks if task in WAITS)}
+        inputs = {wait: encode(talk.heard, vocabulary, wait) for wait in waits}
+        votes = [network.odds(inputs, talk) for network in self._networks]
+        return {task: np.mean([vote[WAITS.get(task, task)] for vote in votes], axis=0, dtype=float) for task in tasks}
 
     @cached_property
     def _vocabulary(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.arrays["words"].tolist())}
 
     @cached_property
-    def _weights(self) -> dict[str, States]:
-        return {name: array.astype(np.float32) for name, array in self.arrays.items() if "." in name}
+    def _networks(self) -> list["_Network"]:
+        weights = {name: array.astype(np.float32) for name, array in self.arrays.items() if "." in name}
+        return [_Network(dict(zip(weights, own, strict=True))) for own in zip(*weights.values(), strict=True)]
+
+
+class _Network:
+    def __init__(self, weights: Mapping[str, States]) -> None:
+        self._weights = weights
+
+    def odds(self, inputs: Mapping[float, Inputs], talk: Talk) -> dict[str | float, States]:
+        """From the inputs after each wait. The answers at the word's end go by their task, the others by their wait."""
+        now = inputs[0]
+        words = np.hstack([self._weights["own.weight"][now.tokens[:, 0]], self._others(now.tokens)])
+        read = self._layer("mix", self._read("now", words, now.clock))
+        states = self._layer("join", np.hstack([read, self._recur(read, talk)]))
+        answers = self._linear("answers", states)
+        found: dict[str | float, States] = {"all_words": answers[:, 0], "boundaries": answers[:, 1]}
+        for column, wait in enumerate(PAUSES.values()):
+            if later := inputs.get(wait):
+                news = self._read("later", self._others(later.tokens), later.clock)
+                found[wait] = self._linear("pauses", self._layer("rejoin", np.hstack([states, news])))[:, column]
+        return found
 
     def _others(self, tokens: NDArray[np.int32]) -> States:
         return np.hstack([self._weights["other.weight"][column] for column in tokens.T[1:]])

@@ -20,6 +20,7 @@ from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_thr
 from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Talk
 
+_NETWORKS = 3  # one that is trained for as long as these together learns its lessons by heart
 _WORDS = 4000  # in the vocabulary
 _COMMON = 255  # of them, told apart when guessing the speaker's next word
 _WINDOW = 48  # words
@@ -115,11 +116,15 @@ def train_model(
     dev: Sequence[Talk],
     steps: int,
     device: str,
-    checkpoint: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> TurnEndModel:
-    """Train the network, and choose each task's threshold on `dev`."""
-    words, network = train_network(talks, others, steps, device, checkpoint)
-    arrays = {name: weight.cpu().numpy().astype(np.float16) for name, weight in network.state_dict().items()} | {
+    """Train each network for `steps`, and choose each task's threshold on `dev`. `others` are of other corpora."""
+    counts = Counter(token for talk in (*talks, *others) for token in talk.heard.tokens)
+    words = ["", *(token for token, count in counts.most_common(_WORDS) if token and count > 2)]
+    lessons = _Lessons.of([*talks, *others], {token: number for number, token in enumerate(words)})
+    own = sum(len(talk.order) for talk in talks)
+    networks = [_train(lessons, own, len(words), steps, seed, device, checkpoints) for seed in range(_NETWORKS)]
+    arrays = {name: torch.stack([one[name] for one in networks]).half().cpu().numpy() for name in networks[0]} | {
         "words": np.array(words),
         "language": np.array(talks[0].language or "en"),
         "recordings": np.array([talk.recording for talk in (*talks, *others, *dev)]),
@@ -134,18 +139,16 @@ def train_model(
     return TurnEndModel(arrays | {"thresholds": np.array(thresholds)})
 
 
-def train_network(
-    talks: Sequence[Talk], others: Sequence[Talk], steps: int, device: str, checkpoint: Path | None = None
-) -> tuple[list[str], Network]:
-    """The vocabulary and the network. `others` are of other corpora, and are seen less and less as training goes on."""
-    counts = Counter(token for talk in (*talks, *others) for token in talk.heard.tokens)
-    words = ["", *(token for token, count in counts.most_common(_WORDS) if token and count > 2)]
-    lessons = _Lessons.of([*talks, *others], {token: number for number, token in enumerate(words)})
-    size, own = len(lessons.tokens), sum(len(talk.order) for talk in talks)
-    torch.manual_seed(0)
-    network = Network(len(words), lessons.clock[::7], lessons.later_clock[::7]).to(device)
+def _train(
+    lessons: _Lessons, own: int, words: int, steps: int, seed: int, device: str, checkpoints: Path | None
+) -> dict[str, torch.Tensor]:
+    """One network's weights. The lessons after the first `own` are seen less and less as training goes on."""
+    size = len(lessons.tokens)
+    torch.manual_seed(seed)
+    network = Network(words, lessons.clock[::7], lessons.later_clock[::7]).to(device)
 
     def loss(network: torch.nn.Module, step: int) -> torch.Tensor:
+        torch.manual_seed(seed * steps + step)
         anywhere = torch.rand(_BATCH) < max(1.5 * (1 - step / steps), 0.4)
         starts = (torch.rand(_BATCH, dtype=torch.float64) * torch.where(anywhere, size, own)).long()
         rows = (starts[:, None] + torch.arange(_WINDOW)) % size
@@ -165,5 +168,6 @@ def train_network(
         following_word = lessons.tokens[(rows.ravel() + 1) % size, 0].clamp(max=_COMMON).long().to(device)
         return total / rows.numel() + _NEXT_WORD * cross_entropy(following, following_word)
 
+    checkpoint = checkpoints and checkpoints / f"network-{seed}.safetensors"
     fit(network, loss, steps, rate=_RATE, decay=_DECAY, device=device, checkpoint=checkpoint)
-    return words, network
+    return network.state_dict()

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audio_pipeline.errors import InputError
 from audio_pipeline.turns.arrays import Columns, sigmoid
 from audio_pipeline.turns.turn_end import paper
-from audio_pipeline.turns.turn_end.metrics import measures
+from audio_pipeline.turns.turn_end.metrics import best_f_threshold, measures
 from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.syntax import Syntax
 from audio_pipeline.turns.turn_end.talk import PAPER_TASKS, TASKS, WAITS, Flags, Floats, Talk
@@ -26,8 +27,13 @@ class Study:
     voice: VoiceModel | None  # fitted on all that there was to learn from, if that had prosody
 
 
-def study(model: TurnEndModel, test: Sequence[Talk], train: Sequence[Talk] = (), folds: int = 0) -> Study:
-    """With `folds`, each part of `test` is also learnt from while the others are tested."""
+def study(
+    model: TurnEndModel, test: Sequence[Talk], train: Sequence[Talk] = (), folds: int = 0, dev: Sequence[Talk] = ()
+) -> Study:
+    """With `folds`, each part of `test` is also learnt from while the others are tested.
+
+    With `dev`, every talk there and in `test` has `shifts`, which are pooled with the network's every-word odds.
+    """
     talks = [*test, *train]
     owner = np.repeat(np.arange(len(talks)), [len(talk.order) for talk in talks])
     take, tested = _joined(talk.labels.take for talk in talks), owner < len(test)
@@ -52,13 +58,21 @@ def study(model: TurnEndModel, test: Sequence[Talk], train: Sequence[Talk] = (),
             best[held[owner[tested]]] = voice.revise(plain[held[owner]], _rows(shapes, held[owner]))
 
     others = _classify(talks, shapes, asked, rounds, owner, take) if rounds else {}
+    thresholds = {task: model.threshold(task) for task in TASKS}
+    if dev:
+        shifts, scored = _joined(talk.shifts for talk in test), words[tested]
+        known_odds = _joined(model.with_voice(talk, model.odds(talk, ["all_words"])["all_words"]) for talk in dev)
+        pooled, threshold, alone = _pool(dev, known_odds, np.column_stack([best, shifts]))
+        parts = {"dialogue_model": shifts >= alone, "without_dialogue_model": best >= thresholds["all_words"]}
+        others["all_words"] = others.get("all_words", {}) | _rows(parts, scored)
+        best, thresholds["all_words"] = pooled, threshold
     scores: dict[str, Any] = {}
-    for task in TASKS:
+    for task, threshold in thresholds.items():
         rows = np.flatnonzero(asked[task] & tested)
-        truth, threshold = take[rows], model.threshold(task)
+        truth = take[rows]
         decisions = {"always_take": np.ones(len(rows), bool), **others.get(task, {})}
         if task == "all_words" and any(talk.prosody for talk in test):
-            decisions["without_prosody"] = plain[rows] >= threshold
+            decisions["without_prosody"] = plain[rows] >= model.threshold(task)
         rivals = {name: measures(truth, decided) for name, decided in decisions.items()}
         ours = measures(truth, (best if task == "all_words" else odds[task])[rows] >= threshold)
         if task in WAITS:
@@ -67,7 +81,21 @@ def study(model: TurnEndModel, test: Sequence[Talk], train: Sequence[Talk] = (),
         scores[task] = {"words": len(rows), "takes": int(truth.sum()), **ours, "models": rivals}
     ends = np.cumsum([len(talk.order) for talk in test])[:-1]
     voice = fit_voice(np.any([known for known, _ in rounds], axis=0)) if heard else None
-    return Study(scores, np.split(sigmoid(best), ends), np.split(best >= model.threshold("all_words"), ends), voice)
+    return Study(scores, np.split(sigmoid(best), ends), np.split(best >= thresholds["all_words"], ends), voice)
+
+
+def _pool(dev: Sequence[Talk], odds: Floats, asked: Floats) -> tuple[Floats, float, float]:
+    """Weigh the network's `odds` on `dev` against its shifts. Gives the pooled odds of `asked`, which has a column of
+    each; their threshold; and that of the shifts alone."""
+    from sklearn.linear_model import LogisticRegression
+
+    rows = _joined(talk.labels.scored for talk in dev)
+    known = np.column_stack([odds, _joined(talk.shifts for talk in dev)])[rows]
+    take = _joined(talk.labels.take for talk in dev)[rows]
+    if not _learnable(take):
+        raise InputError("the dev split has too few turn ends to weigh the dialogue model on")
+    pooled = LogisticRegression().fit(known, take).decision_function
+    return pooled(asked), best_f_threshold(pooled(known), take), best_f_threshold(known[:, 1], take)
 
 
 def _rounds(tested: int, total: int, folds: int) -> Iterator[tuple[Flags, Flags]]:

@@ -76,6 +76,7 @@ class Talk:
     heard: Heard
     labels: Labels
     prosody: Columns = field(default_factory=dict)  # the shape of each word, where there is audio
+    shifts: Floats = field(default_factory=lambda: np.empty(0))  # a dialogue model's log odds of `take`, if asked
 
     @classmethod
     def of(
