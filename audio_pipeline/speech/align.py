@@ -16,6 +16,7 @@ from audio_pipeline.audio import RATE, Samples
 from audio_pipeline.device import CPU_ATTENTION, fast_dtype
 from audio_pipeline.errors import ModelError
 from audio_pipeline.hub import Model
+from audio_pipeline.speech.int8 import quantise
 
 STEP = 0.02  # seconds per emission
 _HOP = round(STEP * RATE)
@@ -39,9 +40,10 @@ class Aligner:
         except ValueError as error:
             raise ModelError(f"{model.name} cannot be loaded as a wav2vec2 model") from error
         self.name, self._device, self._dtype = model.name, device, fast_dtype(device)
+        self._network = network.to(self._dtype).eval()
         if device == "cpu":
             network.set_attn_implementation(CPU_ATTENTION)
-        self._network = network.to(self._dtype).eval()
+            quantise(network.wav2vec2.encoder.layers)
         self._letters: dict[str, int] = metadata["dictionary"]
         self._blank = self._letters.get("<pad>", self._letters.get("[pad]", 0))
         self._space = self._letters.get("|")

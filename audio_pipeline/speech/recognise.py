@@ -14,6 +14,7 @@ from audio_pipeline.device import CPU_ATTENTION, fast_dtype
 from audio_pipeline.errors import InputError, ModelError
 from audio_pipeline.hub import Model
 from audio_pipeline.speech import pyannote_models  # noqa: F401 (imports pyannote quietly, before WhisperX does)
+from audio_pipeline.speech.int8 import quantise
 from audio_pipeline.speech.models import as_ctranslate2
 from audio_pipeline.speech.parallel import lanes
 from audio_pipeline.values import UNSPACED
@@ -187,12 +188,13 @@ class Whisper:
 
 
 def _bfloat16_encoder(model: Model) -> Any:
-    """On a CPU that has bfloat16, torch's encoder is both quicker and more exact than CTranslate2's in int8."""
+    """On a CPU that has bfloat16, torch's encoder is quicker than CTranslate2's, whose attention is in floats."""
     if fast_dtype("cpu") != torch.bfloat16:
         return None
     from transformers import WhisperModel
 
     whole = WhisperModel.from_pretrained(model.path, dtype=torch.bfloat16, attn_implementation=CPU_ATTENTION)
+    quantise(whole.encoder.layers)
     return whole.encoder.eval()
 
 

@@ -105,8 +105,8 @@ class Transcriber:
                     words += [Word(text, *window.locate(*span)) for text, span in zip(texts, times, strict=True)]
             return words
 
-        # As few batches as fill every lane equally: a decoder step costs little more for eight windows than for one.
-        jobs, largest = lanes(self._device)[0], 6 if self._device == "cpu" else 16
+        # As few batches as fill every lane equally: a decoder step costs little more for several windows than for one.
+        jobs, largest = lanes(self._device)[0], 4 if self._device == "cpu" else 16
         count = min(jobs * math.ceil(len(windows) / jobs / largest), len(windows))
         batches = [windows[len(windows) * n // count : len(windows) * (n + 1) // count] for n in range(count)]
         return [word for words in spread(hear, batches, self._device) for word in words]
