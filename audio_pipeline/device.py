@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from audio_pipeline.errors import InputError
@@ -20,6 +22,20 @@ def usable_cores() -> int:
 
 def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
+def free_memory() -> int:
+    """Bytes: what the machine has free, or the limit of a container or a scheduler's job if that is less."""
+    import psutil
+
+    limits, groups = [psutil.virtual_memory().available], Path("/proc/self/cgroup")
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controllers else "memory.max"  # cgroup v1, and v2
+        for folder in (Path(group), *Path(group).parents):
+            with suppress(OSError, ValueError):  # no limit is set there
+                limits.append(int(Path(f"/sys/fs/cgroup/{controllers}/{folder}", name).read_text()))
+    return int(min(limits))
 
 
 def has_gpu_driver() -> bool:

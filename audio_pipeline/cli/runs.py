@@ -70,7 +70,7 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add("--no-audio", dest="keep_audio", action="store_false", default=None, help="leave no sound in DIR, for sharing")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting of a recipe; may be repeated")
     add = parser.add_argument_group("where it runs").add_argument
-    add("--workers", type=int, metavar="N", help="processes; default: one per GPU, or one that uses every core")
+    add("--workers", type=int, metavar="N", help="processes; default: one per GPU, or as many as fit the machine")
     add("--device", metavar="D", help="auto, cpu, cuda or cuda:N")
     add("--cluster", choices=("slurm",), help="submit the work as job arrays")
 

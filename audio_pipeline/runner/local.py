@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from audio_pipeline.device import allowed_cores, usable_cores
+from audio_pipeline.device import allowed_cores, free_memory, usable_cores
 from audio_pipeline.runner.run import Run
 from audio_pipeline.runner.work import FOR_MEMORY, Event, Task, Wave, name_of
 
@@ -21,7 +21,9 @@ _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA
 # glibc otherwise hands every large tensor back to the system, and the next one is paged in anew.
 _KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(2**27), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 _WORTH_A_WORKER = 2.0  # seconds of model-free work that repay starting another process
+_WORTH_A_HEAVY_WORKER = 60.0
 _LIGHT_WORKER = 2**30  # bytes
+_HEAVY_WORKER = 4 * 2**30  # besides what grows with the size of its models
 
 
 @dataclass(frozen=True)
@@ -126,13 +128,13 @@ class LocalPool:
         """Yield events until every task has ended in one that is not `start`."""
         heavy = [task for task in tasks if wave.is_heavy(task)]
         light = [task for task in tasks if not wave.is_heavy(task)]
-        # Models spread over the cores by themselves. Plain Python needs a process per core to do so.
+        # Plain Python needs a process per core.
         worth = int(sum(map(wave.weight, light)) / _WORTH_A_WORKER)
         if light:
-            yield from self._share_out(wave, light, worth and min(worth, _room()), [])
+            yield from self._share_out(wave, light, worth and min(worth, free_memory() // _LIGHT_WORKER), [])
         if heavy:
             gpus = _gpus(wave.run) if len(heavy) > 1 else []
-            yield from self._share_out(wave, heavy, len(gpus), gpus)
+            yield from self._share_out(wave, heavy, len(gpus) or _cpu_workers(wave, heavy), gpus)
 
     def _share_out(self, wave: Wave, tasks: Sequence[Task], wanted: int, gpus: Sequence[str]) -> Iterator[Event]:
         count = wave.run.recipe.workers or min(wanted, usable_cores()) or 1
@@ -170,11 +172,17 @@ class LocalPool:
                 yield event
 
 
-def _room() -> int:
-    """How many workers without a model the free memory holds."""
-    import psutil
-
-    return int(psutil.virtual_memory().available // _LIGHT_WORKER)
+def _cpu_workers(wave: Wave, tasks: Sequence[Task]) -> int:
+    """Models spread over the cores by themselves, but the steps between them do not. So there are several workers
+    where each would have minutes of work, the last would not finish long after the others, and memory is ample."""
+    weights = list(map(wave.weight, tasks))
+    balanced = int(sum(weights) / max(3 * max(weights), _WORTH_A_HEAVY_WORKER))
+    if balanced < 2 or wave.run.device != "cpu":
+        return 1
+    folders = {model.path for step in wave.names for model in wave.run.models.get(step, {}).values()}
+    size = sum(file.stat().st_size for folder in folders for file in folder.glob("*"))
+    count = min(balanced, free_memory() // (_HEAVY_WORKER + 2 * size))
+    return max((one for one in range(1, count + 1) if usable_cores() % one == 0), default=1)  # no core is left over
 
 
 def _death(status: int) -> str:

@@ -21,7 +21,8 @@ from audio_pipeline.speech.int8 import quantise
 STEP = 0.02  # seconds per emission
 _HOP = round(STEP * RATE)
 _PIECE = 400  # emissions per pass of the network: attention's cost grows with the square of this
-_CONTEXT = 15  # emissions of extra audio on each side of a piece
+_CONTEXT = 10  # emissions of extra audio on each side of a piece, at least
+_GRAIN = 16
 _LONGEST_TAIL = 15  # emissions that a word may go on after its last letter
 
 Times = list[tuple[float, float]]
@@ -57,6 +58,10 @@ class Aligner:
         pieces = []
         for first, last in pairwise(edges):
             begin, finish = max(first - _CONTEXT, 0), min(last + _CONTEXT, steps)
+            # oneDNN compiles and keeps a kernel for every length that it meets, so there are few.
+            width = min(finish - begin + (begin - finish) % _GRAIN, steps)
+            begin = min(begin, steps - width)
+            finish = begin + width
             logits = self._network(wave[None, begin * _HOP : finish * _HOP + 80]).logits[0]
             pieces.append(logits[first - begin : last - begin])
         scores = torch.cat(pieces).float().log_softmax(dim=1).cpu()

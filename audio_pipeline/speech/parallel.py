@@ -3,7 +3,7 @@
 These networks are small enough that independent one-thread jobs beat one job on many threads.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -24,9 +24,10 @@ def lanes(device: str) -> tuple[int, int]:
     return jobs, cores // jobs
 
 
-def spread(job: Callable[[Item], Result], items: Iterable[Item], device: str) -> list[Result]:
+def spread(job: Callable[[Item], Result], items: Sequence[Item], device: str) -> list[Result]:
     """`job` on every item, without gradients, results in order."""
-    jobs, threads = lanes(device)
+    jobs = min(lanes(device)[0], max(len(items), 1))
+    threads = usable_cores() // jobs
     before = torch.get_num_threads()
     pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(threads,))
     try:

@@ -31,7 +31,7 @@ _REPEATS = re.compile(r"(.{1,120}?)\1{3,}")
 _LOOP = 50  # characters
 
 # Whisper tidies speech up unless it has just read some that is untidy. This keeps backchannels, fillers and restarts.
-_VERBATIM = {"en": " Okay. Um, so what was it like? Uh, yeah, I mean, it was, you know, fine. Mm-hmm."}
+_VERBATIM = {"en": " Um, so what was it like? Uh, yeah, I mean, it was, you know, fine. Mm-hmm."}
 
 _PIECES = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")
 

@@ -106,7 +106,8 @@ class Transcriber:
             return words
 
         # As few batches as fill every lane equally: a decoder step costs little more for several windows than for one.
-        jobs, largest = lanes(self._device)[0], 4 if self._device == "cpu" else 16
+        jobs = lanes(self._device)[0]
+        largest = max(7 // jobs, 4) if self._device == "cpu" else 16  # in Whisper small, each holds 0.1 GB
         count = min(jobs * math.ceil(len(windows) / jobs / largest), len(windows))
         batches = [windows[len(windows) * n // count : len(windows) * (n + 1) // count] for n in range(count)]
         return [word for words in spread(hear, batches, self._device) for word in words]

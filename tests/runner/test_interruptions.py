@@ -5,11 +5,13 @@ import os
 import random
 import signal
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import audio_pipeline
+from audio_pipeline.runner import local
 from tests.runner.helpers import (
     CHEAP,
     CHEAP_OPTIONS,
@@ -188,3 +190,14 @@ def test_too_little_memory_for_the_models_is_named(folder, tmp_path):
     done = command("run", folder / "r00.wav", "--out", tmp_path, *models, "--device=cpu", before=limited(data=2**28))
     assert done.returncode == 1 and "memory" in done.stdout and "Traceback" not in done.stderr, done.stderr
     assert stored(tmp_path, "decode")
+
+
+@pytest.mark.parametrize(
+    ("minutes", "gigabytes", "workers"),
+    [([30] * 16, 64, 4), ([30] * 16, 13, 2), ([30] * 16, 6, 1), ([240, 30, 30, 30], 64, 1), ([0.5] * 16, 64, 1)],
+)
+def test_a_cpu_gets_several_workers_only_for_long_even_work_and_ample_memory(monkeypatch, minutes, gigabytes, workers):
+    monkeypatch.setattr(local, "free_memory", lambda: gigabytes * 2**30)
+    monkeypatch.setattr(local, "usable_cores", lambda: 8)
+    wave = SimpleNamespace(weight=lambda length: length * 4, names=(), run=SimpleNamespace(device="cpu"))
+    assert local._cpu_workers(wave, minutes) == workers
