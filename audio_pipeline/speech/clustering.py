@@ -28,7 +28,7 @@ _NEUTRAL_SHARE = 0.3  # of the links between two clusters saying "different": no
 _PRIOR_LINKS = 12.0
 _AMPLE = 150.0  # seconds of speech beyond which a centre is no surer
 _SMALL = 20.0
-_NEGLIGIBLE = 0.005  # of the speech: a cough or a door, however distinct
+_NEGLIGIBLE = 0.015  # of the speech: coughs, a door or everybody's "mm-hmm", however distinct
 _LONGEST_FITTED = 650.0  # seconds of speech
 _NEIGHBOURS = 6  # stretches to each side, among which one is likely to be the same voice
 # A logistic regression over pairs of clusters, fitted on three speaker models at once (docs/models.md). The weights of
