@@ -13,7 +13,6 @@ import socket
 import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -31,7 +30,6 @@ Facts = Mapping[str, Any]
 _RESULT = "result.json"
 _ABANDONED = 14 * 24 * 3600  # seconds after which another machine's partial work is given up for dead
 _NEARLY_FULL = 64 * 1024  # bytes
-_FLUSHERS = 16
 
 
 def digest(*parts: object) -> str:
@@ -192,13 +190,9 @@ def read_transcript(path: Path, recording: str) -> Transcript:
 
 def _flush(paths: Collection[Path]) -> None:
     """A rename can outlive a power cut that the file's content does not; and NFS reports a full disk only now."""
-
-    def flush(path: Path) -> None:
+    for path in paths:
         with path.open("rb+") as stream:
             os.fsync(stream.fileno())
-
-    with ThreadPoolExecutor(_FLUSHERS) as pool:  # together, they wait for the disk once
-        list((pool.map if len(paths) > 1 else map)(flush, paths))
 
 
 def _remove(path: Path) -> None:

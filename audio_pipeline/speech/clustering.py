@@ -29,6 +29,7 @@ _PRIOR_LINKS = 12.0
 _AMPLE = 150.0  # seconds of speech beyond which a centre is no surer
 _SMALL = 20.0
 _NEGLIGIBLE = 0.015  # of the speech: coughs, a door or everybody's "mm-hmm", however distinct
+_ENOUGH = 5.0  # seconds that are never negligible
 _LONGEST_FITTED = 650.0  # seconds of speech
 _NEIGHBOURS = 6  # stretches to each side, among which one is likely to be the same voice
 # A logistic regression over pairs of clusters, fitted on three speaker models at once (docs/models.md). The weights of
@@ -129,7 +130,7 @@ def _odds_apart(stretches: _Stretches, labels: Labels, scatter: float) -> Matrix
     size = 1 / np.add.outer(1 / seconds, 1 / seconds)
     evidence = np.log(distance), told_apart, np.log(size), np.log(speech), 1
     odds: Matrix = np.stack(np.broadcast_arrays(*evidence), axis=-1) @ _ODDS
-    odds[np.minimum.outer(seconds, seconds) < _NEGLIGIBLE * speech] -= 100
+    odds[np.minimum.outer(seconds, seconds) < min(_NEGLIGIBLE * speech, _ENOUGH)] -= 100
     np.fill_diagonal(odds, np.inf)
     return odds
 
