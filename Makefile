@@ -16,7 +16,7 @@ score: .venv/installed ## REF=... HYP=...
 	@$(COMMAND) score "$$REF" "$$HYP" $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest $(ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports

@@ -1,6 +1,7 @@
 """Real data for tests. `AUDIO_PIPELINE_TEST_DATA` names the folder; without it those tests skip."""
 
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -32,7 +33,10 @@ def unpacked(data):
             partial = folder.with_name(f"partial-{os.getpid()}")
             with tarfile.open(archive) as tar:
                 tar.extractall(partial, filter="data")
-            partial.rename(folder)
+            try:
+                partial.rename(folder)
+            except OSError:  # the other test process got there first
+                shutil.rmtree(partial)
         return folder
 
     return unpack

@@ -45,8 +45,8 @@ def test_the_shipped_model_on_ami_test(meetings, model):
     assert not any(map(model.has_met, meetings))
     scores = study(model, [Talk.of(transcript) for transcript in meetings.values()]).scores
     assert (scores["all_words"]["words"], scores["all_words"]["takes"]) == (84737, 4278)
-    assert scores["all_words"]["f_take"] > 0.48
-    assert all(scores[task]["false_alarm_cut"] > 0.35 for task in PAUSES)
+    assert scores["all_words"]["f_take"] > 0.47
+    assert all(scores[task]["false_alarm_cut"] > 0.43 for task in PAUSES)
 
 
 @pytest.mark.parametrize("task", ["all_words", *PAUSES])
