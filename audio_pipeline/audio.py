@@ -56,6 +56,13 @@ def load(path: Path, start: float = 0.0, end: float | None = None) -> Samples:
     return samples
 
 
+def read_blocks(path: Path) -> Iterator[Samples]:
+    """All of some decoded audio, a part at a time. Each part but the last is whole seconds long."""
+    import soundfile
+
+    yield from soundfile.blocks(path, _BLOCK, dtype="float32")
+
+
 def probe_duration(path: Path) -> float:
     """The length that the file's header states; 0 if it states none."""
     with _opened(path) as (container, stream):

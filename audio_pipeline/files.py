@@ -1,6 +1,7 @@
 """Writing files whole, knowing them again, and finding the data that ships with the package."""
 
 import hashlib
+import importlib.util
 import json
 import os
 import tomllib
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from audio_pipeline.errors import InputError, suggestion
+
+StrPath = str | os.PathLike[str]
 
 WRITTEN = ".written.json"  # in each folder of results: the files that a run put there, with their digests
 
@@ -53,6 +56,14 @@ def read_json(path: Path) -> Any:
 def written(folder: Path) -> dict[str, list[str]]:
     """The files that a run has put in `folder`, each with the digests that it may have unless someone edited it."""
     return read_json(folder / WRITTEN) or {}
+
+
+def package_file(package: str, file: str) -> Path:
+    """A file inside an installed package, found without the seconds that importing it may take."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or not spec.submodule_search_locations:
+        raise InputError(f"the package {package} is not installed")
+    return Path(spec.submodule_search_locations[0], file)
 
 
 def data_folder(name: str) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from audio_pipeline.errors import ModelError
-from audio_pipeline.files import write_text
+from audio_pipeline.files import digest_bytes, digest_file, write_text
 
 # What transformers needs besides weights, and the weights in order of preference.
 _CONFIGS = ("*.json", "*.txt", "*.model", "*.yaml", "*.jinja")
@@ -37,12 +37,8 @@ def cache_folder() -> Path:
 
 def local_model(name: str, path: Path) -> Model:
     """A model file or folder, identified by its content."""
-    digest = hashlib.sha256()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return Model(name, path.absolute(), digest.hexdigest()[:40])
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    return Model(name, path.absolute(), digest_bytes("".join(map(digest_file, files)).encode()))
 
 
 def find_model(name: str, files: Sequence[str] | None = None) -> Model:

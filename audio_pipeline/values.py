@@ -1,7 +1,6 @@
 """The values that every layer exchanges. Times are seconds from the start of the recording."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,28 +8,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
+from audio_pipeline.writing import join_words
+
 UNTIMED = math.nan
 
-# Scripts written without spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and their punctuation.
-UNSPACED = (
-    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u31f0-\u31ff\u3400-\u9fff"
-    "\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff"
-)
-_SPACE_BESIDE_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
-
-SENTENCE_ENDS = tuple(".?!。？！…؟।")
-
 Timing = Literal["word", "utterance", "none"]
-
-
-def join_words(texts: Iterable[str]) -> str:
-    """Join tokens as their script is written.
-
-    >>> join_words(["good", "morning"]), join_words(["お", "は", "よう"])
-    ('good morning', 'おはよう')
-    """
-    text = " ".join(texts)
-    return text if text.isascii() else _SPACE_BESIDE_UNSPACED.sub("", text)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -117,7 +99,7 @@ class Transcript:
     words: tuple[Word, ...] = ()
     segments: tuple[Segment, ...] = ()
     timing: Timing = "word"
-    language: str | None = None
+    language: str | None = None  # a code in lower case, such as en
 
     @cached_property
     def utterances(self) -> tuple[Utterance, ...]:

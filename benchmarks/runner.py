@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from audio_pipeline.speech.models import package_file
+from audio_pipeline.files import package_file
 
 MODEL_FREE = ("--set", 'only=["export", "tables"]')
 

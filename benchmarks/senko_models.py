@@ -4,9 +4,8 @@ import runpy
 import warnings
 from pathlib import Path
 
-from audio_pipeline.files import replacing
+from audio_pipeline.files import package_file, replacing
 from audio_pipeline.hub import cache_folder
-from audio_pipeline.speech.models import package_file
 
 
 def segmentation_3() -> Path:

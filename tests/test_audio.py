@@ -11,7 +11,7 @@ import soxr
 
 from audio_pipeline import InputError
 from audio_pipeline.audio import RATE, decode, load
-from audio_pipeline.speech.models import package_file
+from audio_pipeline.files import package_file
 
 SPEECH = load(package_file("pyannote.audio", "sample/sample.wav"), 8, 18)
 

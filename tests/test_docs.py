@@ -1,6 +1,6 @@
-"""The manual's examples. `console` and `pycon` blocks are run, beside the 30 s sample as talk.wav, .stm and .rttm.
+"""The manual's examples are run on the 30 s sample, under the names that they use.
 
-The commands of `sh` blocks need models or corpora, so they are only parsed.
+Those that take a corpus or train a model are only parsed.
 """
 
 import doctest
@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pytest
 
+import audio_pipeline
 from audio_pipeline.cli import main, make_parser
+from audio_pipeline.files import package_file
 from audio_pipeline.runner.pipeline import STEPS
 from audio_pipeline.runner.recipe import make_recipe
 from audio_pipeline.settings import assignment
-from audio_pipeline.speech.models import package_file
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,12 +55,45 @@ def test_examples_print_what_they_show(page, tmp_path, monkeypatch, capsys):
             assert not shown or doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
 
 
+def test_commands_and_scripts_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wav, stm, rttm = (package_file("pyannote", f"audio/sample/sample.{suffix}") for suffix in ("wav", "stm", "rttm"))
+    copies = {
+        wav: ["call.wav", "interviews/sample.wav", "meetings/sample.wav"],
+        stm: ["talk.stm", "references/sample.stm", "transcripts/sample.stm"],
+        rttm: ["diarization.rttm", "first.rttm", "second.rttm", "rttms/sample.rttm"],
+    }
+    for source, names in copies.items():
+        for path in map(Path, names):
+            path.parent.mkdir(exist_ok=True)
+            shutil.copy(source, path)
+    for name in ("words.ctm", "whisperx.json", "talk.edited.json"):
+        audio_pipeline.convert(stm, name)
+    Path("uems").mkdir()
+    Path("uems/sample.uem").write_text("sample 1 0 30\n")
+    Path("stimuli.csv").write_text("first,second\nDo you like it?,I do.\n")
+    assert main(["run", "interviews", "--out", "first", "--asr-model", "tiny"]) == 0  # a resumed run is quick
+    monkeypatch.setattr("audio_pipeline.speech.models.CPU_ASR", "tiny")
+
+    def afresh():
+        shutil.rmtree("results", ignore_errors=True)
+        shutil.copytree("first", "results")
+
+    lines = [line for page in PAGES for _, text in blocks(page, "sh") for line in text.splitlines()]
+    commands = dict.fromkeys(tuple(words) for line in lines if (words := arguments(line)))
+    ran = [words for words in commands if words[0] not in ("recipe", "download") and "new/" not in words]
+    for words in ran:
+        afresh()
+        assert main(words) == 0, words
+    assert {words[0] for words in ran} == {"run", "analyze", "score", "correct", "convert", "surprisal"}
+    afresh()
+    exec("".join(text for page in PAGES for _, text in blocks(page, "python")), {})
+
+
 @each_page
-def test_commands_recipes_and_scripts_are_well_formed(page):
-    for kind, text in blocks(page, "sh", "toml", "python"):
-        if kind == "python":
-            compile(text, page.name, "exec")
-        elif kind == "toml" and "corpus" in (table := tomllib.loads(text)):
+def test_commands_and_recipes_are_well_formed(page):
+    for kind, text in blocks(page, "sh", "toml"):
+        if kind == "toml" and "corpus" in (table := tomllib.loads(text)):
             make_recipe(table)
         for line in text.replace("\\\n", "").splitlines() if kind == "sh" else ():
             if (words := arguments(re.split(r" [|>&]", line)[0])) and "--help" not in words:

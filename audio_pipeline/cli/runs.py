@@ -38,7 +38,7 @@ def register(commands: "Commands") -> None:
     status.add_argument("out", type=Path, metavar="DIR")
     status.set_defaults(run=_status)
 
-    download = commands.add_parser("download", help="fetch what a recipe needs, and do nothing else")
+    download = commands.add_parser("download", help="fetch a recipe's corpus, and do nothing else")
     download.add_argument("recipe", metavar="NAME|FILE")
     download.add_argument("--microphone", metavar="M", help="which of the corpus's audio, or none")
     _add_selection(download)

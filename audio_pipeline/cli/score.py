@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-_TITLES = {"cder": "CDER", "cer": "CER", "wder": "WDER", "wer": "WER", "cpwer": "cpWER", "cpcer": "cpCER", "der": "DER"}
 _DER_PARTS = {"missed": "missed", "false_alarm": "false alarm", "confusion": "confusion"}
 
 
@@ -74,8 +73,10 @@ def _aligned(rows: list[list[str]]) -> str:
 
 
 def _scores(result: Mapping[str, Any]) -> str:
+    from audio_pipeline.scoring.counts import TITLES
+
     total = result["total"]
-    metrics = [metric for metric in _TITLES if metric in total]
+    metrics = [metric for metric in TITLES if metric in total]
     parts = _DER_PARTS if "der" in total else {}
 
     def row(name: str, scores: Mapping[str, Any]) -> list[str]:
@@ -86,7 +87,7 @@ def _scores(result: Mapping[str, Any]) -> str:
     def footer(name: str, cells: list[str]) -> list[str]:
         return [name, *cells, *[""] * len(parts)]
 
-    rows = [["recording", *[_TITLES[metric] for metric in metrics], *parts.values()]]
+    rows = [["recording", *[TITLES[metric] for metric in metrics], *parts.values()]]
     rows += [row(name + " (missing)" * (name in result["missing"]), own) for name, own in result["recordings"].items()]
     if len(result["recordings"]) > 1:
         rows += [row("total", total), footer("95% interval", [_interval(total[m]["interval"]) for m in metrics])]
@@ -96,8 +97,10 @@ def _scores(result: Mapping[str, Any]) -> str:
 
 
 def _comparison(comparison: Mapping[str, Any]) -> str:
+    from audio_pipeline.scoring.counts import TITLES
+
     rows = [["metric", "first", "second", "difference", "95% interval", "p", "recordings"]]
-    for metric, title in _TITLES.items():
+    for metric, title in TITLES.items():
         if own := comparison.get(metric):
             rates = [_percent(own["first"]), _percent(own["second"]), _percent(own["difference"], "+")]
             rows.append([title, *rates, _interval(own["interval"], "+"), f"{own['p']:.4f}", str(own["recordings"])])

@@ -8,6 +8,7 @@ from audio_pipeline.errors import InputError, suggestion
 from audio_pipeline.files import read_shipped_toml
 from audio_pipeline.settings import parse
 from audio_pipeline.values import Recording
+from audio_pipeline.writing import language_code
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ class Copy:
 
         def complete() -> list[Recording]:
             recording = read()
-            reference = recording.reference and replace(recording.reference, language=self.corpus.language)
+            reference = recording.reference and replace(
+                recording.reference, language=language_code(self.corpus.language)
+            )
             return [replace(recording, reference=reference, audio=audio, split=split, notes=notes)]
 
         return Source(name, (*files, *audio), complete, [split, self.corpus.language, notes], name, split, absent)

@@ -1,6 +1,5 @@
 """Loose files: audio with references beside it, or transcripts with audio beside them."""
 
-import importlib.util
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from audio_pipeline import audio, formats
 from audio_pipeline.corpora.corpus import Source
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import digest_bytes, digest_file, written
+from audio_pipeline.files import digest_bytes, digest_file, package_file, written
 from audio_pipeline.formats.source import NotATranscript
 from audio_pipeline.values import Recording, Transcript
 
@@ -24,17 +23,11 @@ _ANNOTATIONS = (*formats.SUFFIXES, ".uem")
 _OF_MANY = (".stm", ".ctm", ".rttm", ".uem")  # one such file may cover every recording in its folder
 _GENERAL = (".txt", ".json", ".csv", ".tsv")  # as likely to be notes as a transcript
 _TRANSCRIPT = "transcript.json"  # in a run's results
-_NOT_RECORDINGS = ("readme", "license", "licence")
 
 
 def demo_sources(paths: list[Path], out: Path) -> list[Source]:
-    """The conversation that ships inside pyannote.audio, found without the seconds that importing it takes."""
-    spec = importlib.util.find_spec("pyannote")
-    folders = (spec.submodule_search_locations or ()) if spec else ()
-    samples = [sample for folder in folders if (sample := Path(folder, "audio", "sample", "sample.wav")).exists()]
-    if not samples:
-        raise InputError("the demo's recording comes with pyannote.audio, which is not installed")
-    return audio_sources(samples[:1], out)
+    """The conversation that ships inside pyannote.audio."""
+    return audio_sources([package_file("pyannote", "audio/sample/sample.wav")], out)
 
 
 def audio_sources(paths: list[Path], out: Path) -> list[Source]:
@@ -67,7 +60,7 @@ def transcript_sources(paths: list[Path], out: Path) -> list[Source]:
         elif file.name in neighbours(file.parent).results:  # of another run's, the transcript itself
             wanted = file.name == _TRANSCRIPT and file.parent.parent.resolve() != own
         else:
-            wanted = _suffix(file) in formats.SUFFIXES and file.stem.lower() not in _NOT_RECORDINGS
+            wanted = _suffix(file) in formats.SUFFIXES and file.stem.lower() not in formats.NOT_RECORDINGS
         if wanted:
             groups.setdefault(file.with_suffix(""), []).append(file)
     if not groups:

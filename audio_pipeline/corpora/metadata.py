@@ -23,7 +23,6 @@ _ALIASES = {
 }
 _NOT_OF_A_PERSON = ("recording", "speakers", "speaker", "split")
 _SPLITS = ("train", "dev", "test")
-_UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "?")  # as R, spreadsheets and people write it
 
 
 @dataclass
@@ -42,18 +41,18 @@ def read_metadata(path: Path) -> dict[str, About]:
         if not (name := row["recording"] or name):
             raise row.error("the recording is not named")
         about = found.setdefault(name, About())
-        if row["speakers"].lower() not in _UNKNOWN:
+        if not row.lacks("speakers"):
             about.speakers = _agreed(row, "speakers", about.speakers, _count(row))
-        if (split := row["split"].lower()) not in _UNKNOWN:
-            if split not in _SPLITS:
+        if not row.lacks("split"):
+            if (split := name_key(row["split"])) not in _SPLITS:
                 raise row.error(f"the split is {row['split']}{suggestion(split, _SPLITS)}")
             about.split = _agreed(row, "split", about.split, split)
-        traits = {column: cell for column, cell in row.cells.items() if cell and column not in _NOT_OF_A_PERSON}
-        for column in traits.keys() & {"person", "role"}:  # these are compared across rows, so the first spelling holds
+        traits = {key: row[key] for key in row.cells if key not in _NOT_OF_A_PERSON and not row.lacks(key)}
+        for column in traits:  # these are compared across rows, so the first spelling holds
             typed = " ".join(traits[column].split())
             traits[column] = spellings.setdefault((column, name_key(typed)), typed)
-        if traits and (row["speaker"] or row["person"] or row["role"]):
-            label = row["speaker"] or str(len(about.people) + 1)
+        if traits and not all(map(row.lacks, ("speaker", "person", "role"))):
+            label = str(len(about.people) + 1) if row.lacks("speaker") else row["speaker"]
             about.people[label] = _agreed(row, f"speaker {label}", about.people.get(label), traits)
     return found
 

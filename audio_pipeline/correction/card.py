@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from audio_pipeline.errors import ModelError
 from audio_pipeline.files import write_text
-from audio_pipeline.values import UNSPACED, Transcript, Word
+from audio_pipeline.values import Transcript, Word
+from audio_pipeline.writing import UNSPACED
 
 FORMAT = 1
 ENGLISH = "english"  # stands for the shipped model, wherever one can be named
@@ -46,7 +47,7 @@ class Language:
 
     def is_that_of(self, transcript: Transcript) -> bool:
         if transcript.language:
-            return re.split("[-_]", transcript.language.lower())[0] == self.code
+            return transcript.language == self.code
         counts = _tokens(transcript.words)
         return sum(counts[token] for token in self.common.split()) > 0.3 * counts.total()
 

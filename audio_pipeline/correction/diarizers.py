@@ -12,6 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
+from audio_pipeline.levels import runs
 from audio_pipeline.values import Segment, Word
 
 Frames = NDArray[np.float32]  # (speakers, frames)
@@ -37,7 +38,7 @@ class Talk:
         """Each speaker's stretches of talk. Pauses of about `bridge` seconds or less are heard as part of them."""
         found = []
         for speaker, frames in enumerate(self.frames):
-            first, last = _runs(frames)
+            first, last = _edges(frames)
             apart = first[1:] - last[:-1] > bridge * _RATE * rng.lognormal(0, 0.5, len(first[1:]))
             if len(first):
                 ends = zip(first[np.append(True, apart)].tolist(), last[np.append(apart, True)].tolist(), strict=True)
@@ -45,9 +46,9 @@ class Talk:
         return found
 
 
-def _runs(frames: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    edges = np.flatnonzero(np.diff(frames, prepend=False, append=False))
-    return edges[::2], edges[1::2]
+def _edges(frames: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    first, last = np.array(runs(frames), np.int64).reshape(-1, 2).T
+    return first, last
 
 
 def _segments(talking: NDArray[np.bool_], rng: Generator) -> tuple[Segment, ...]:
@@ -55,7 +56,7 @@ def _segments(talking: NDArray[np.bool_], rng: Generator) -> tuple[Segment, ...]
     return tuple(
         Segment(max(first / _RATE + lag, 0), max(last / _RATE + lag, 0.001), str(speaker))
         for speaker, frames in enumerate(talking)
-        for first, last in np.transpose(_runs(frames)).tolist()
+        for first, last in runs(frames)
     )
 
 
@@ -90,7 +91,7 @@ def one_voice(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
             loudness[speaker, first:last] = 0
         if last - first > 0.6 * _RATE or rng.random() < 0.8:
             speech[max(first - 2, 0) : last + 3] = True
-    starts, ends = _runs(speech)
+    starts, ends = _edges(speech)
     for end, start in zip(ends[:-1], starts[1:], strict=True):
         speech[end:start] |= start - end < 0.55 * _RATE
     heard = _smooth(loudness, rng.uniform(0.9, 1.5))
@@ -99,7 +100,7 @@ def one_voice(talk: Talk, rng: Generator) -> tuple[Segment, ...]:
         heard[loudness.sum(axis=1).argmin()] = -9  # the quietest speaker is never found
     label = _smooth(heard, 0.5)[:, 6::12].argmax(axis=0).repeat(12)
     label = np.pad(label, (0, 12), mode="edge")[: len(speech)]
-    for first, last in np.transpose(_runs(speech)):
+    for first, last in runs(speech):
         if last - first < 1.5 * _RATE:
             label[first:last] = label[(first + last) // 2]
     return _segments(speech & (label == np.arange(len(heard))[:, None]), rng)

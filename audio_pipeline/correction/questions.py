@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audio_pipeline.correction.evidence import Evidence, Indices
-from audio_pipeline.values import Word, join_words
+from audio_pipeline.values import Word
+from audio_pipeline.writing import join_words
 
 Beliefs = NDArray[np.float32]  # (words, speakers)
 

@@ -1,5 +1,6 @@
 """References as a recogniser would give them: one stream of words, each still with its true speaker."""
 
+import math
 import random
 import re
 from bisect import bisect
@@ -8,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from audio_pipeline.values import SENTENCE_ENDS, Word, merge_spans
+from audio_pipeline.values import Word, merge_spans
+from audio_pipeline.writing import ends_sentence
 
 _FILLERS = frozenset({"uh", "um", "mm", "hmm", "mm-hmm", "uh-huh", "er", "ah", "eh", "huh", "mhm"})
 _PUNCTUATION = re.compile(r"[^\w'-]+")
@@ -20,7 +22,7 @@ def _sentences(words: Sequence[Word]) -> list[list[Word]]:
     latest: dict[str, list[Word]] = {}
     for word in words:
         own = latest.get(word.speaker)
-        if own is None or own[-1].text.endswith(SENTENCE_ENDS) or word.start - own[-1].end > 1.0:
+        if own is None or ends_sentence(own[-1].text) or word.start - own[-1].end > 1.0:
             found.append(own := [])
             latest[word.speaker] = own
         own.append(word)
@@ -59,9 +61,9 @@ def verbatim(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
     return tuple(stream)
 
 
-def tidied(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
+def tidied(words: Sequence[Word], rng: random.Random, jitter: tuple[float, float] = (0.03, 0.06)) -> tuple[Word, ...]:
     """As Whisper writes: few fillers, repeats or backchannels, its own punctuation, and looser times."""
-    tidiness, spread = rng.uniform(0.5, 1), rng.uniform(0.03, 0.06)
+    tidiness, spread = rng.uniform(0.5, 1), rng.uniform(*jitter)
     punctuation = rng.choice([0.0, 0.6, 0.8, 0.9, 0.9, 0.95, 0.95, 0.95])  # of sentences that get their full stop
     sentences, reached = [], -1.0
     for sentence in _sentences(words):
@@ -82,13 +84,13 @@ def tidied(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
     stream: list[Word] = []
     for sentence in _one_at_a_time(sentences):
         texts = [word.text for word in sentence]
-        if not stream or stream[-1].text.endswith(SENTENCE_ENDS):
+        if not stream or ends_sentence(stream[-1].text):
             texts[0] = texts[0][0].upper() + texts[0][1:]
         elif not re.match(r"I\b", texts[0]):
             texts[0] = texts[0][0].lower() + texts[0][1:]
         if rng.random() > punctuation:
             texts[-1] = texts[-1].rstrip(".?!,") + rng.choice(["", ","])
-        elif not texts[-1].endswith(SENTENCE_ENDS) and rng.random() < 0.8:
+        elif not ends_sentence(texts[-1]) and rng.random() < 0.8:
             texts[-1] = texts[-1].rstrip(",-") + "."
         for index, (word, text) in enumerate(zip(sentence, texts, strict=True)):
             start, end = _tighten(word, rng, spread)
@@ -118,7 +120,7 @@ def retimed(words: Sequence[Word], spoken: Sequence[Word]) -> tuple[tuple[Word, 
 
     stream, heard = list(map(later, words)), list(map(later, spoken))
     for index, (a, b) in enumerate(pairwise(stream.copy())):
-        if a.text.endswith(SENTENCE_ENDS) and (pause := b.start - a.end) > 0.4 and rng.random() < slips:
+        if ends_sentence(a.text) and (pause := b.start - a.end) > 0.4 and rng.random() < slips:
             distance = round(pause - min(rng.uniform(0, 0.9), pause / 2), 2)
             place, delay, neighbour = (index, distance, b) if rng.random() < 0.65 else (index + 1, -distance, a)
             stream[place] = later(stream[place], delay)
@@ -139,3 +141,16 @@ def dialogue(words: Sequence[Word]) -> tuple[Word, ...]:
             reached = end
         moved.append(replace(word, start=word.start - cut, end=word.end - cut))
     return tuple(moved)
+
+
+def recognised(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
+    """As Whisper and a wav2vec2 aligner would give a meeting, or a dialogue cut from it.
+
+    A reference's long word is mostly a word and a silence, of which such an aligner marks the first 0.3 s or so.
+    """
+    sounded = tuple(
+        replace(word, end=min(word.end, word.start + rng.lognormvariate(math.log(0.27 + 0.03 * len(word.text)), 0.35)))
+        for word in words
+    )
+    heard = tidied(dialogue(sounded) if rng.random() < 0.5 else sounded, rng, jitter=(0.015, 0.035))
+    return retimed(heard, ())[0]

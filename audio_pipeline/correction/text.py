@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from audio_pipeline.values import SENTENCE_ENDS, Word
+from audio_pipeline.values import Word
+from audio_pipeline.writing import CLOSERS, COMMAS, QUESTION_MARKS, ends_sentence
 
 _SENTENCE_PAUSE = 1.5  # seconds
-_CLOSERS = "\"'”’»)]」』"
 
 
 def characters(words: Sequence[Word]) -> NDArray[np.int64]:
@@ -27,13 +27,13 @@ def kinds(words: Sequence[Word]) -> NDArray[np.int64]:
 def marks(words: Sequence[Word]) -> NDArray[np.bool_]:
     """(words, 5): ends a sentence, asks, has a comma, has a capital, has a capital that it lacks elsewhere."""
     texts = {word.text for word in words}
-    bare = {text: text.rstrip(_CLOSERS) for text in texts}
+    bare = {text: text.rstrip(CLOSERS) for text in texts}
     plain = {text.rstrip(",.?!") for text in bare.values() if text.islower()}
     known = {
         text: (
-            own.endswith(SENTENCE_ENDS),
-            own.endswith(("?", "？", "؟")),
-            own.endswith((",", ";", ":", "、", "，", "،")),
+            ends_sentence(own),
+            own.endswith(QUESTION_MARKS),
+            own.endswith((*COMMAS, ";", ":")),
             own[:1].isupper(),
             own[:1].isupper() and own.rstrip(",.?!").lower() in plain,
         )

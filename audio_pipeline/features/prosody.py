@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from audio_pipeline.audio import RATE, Decoded, Samples, load
+from audio_pipeline.audio import RATE, Decoded, Samples, load, read_blocks
 from audio_pipeline.errors import InputError
 from audio_pipeline.features import praat
 from audio_pipeline.features.chronogram import Chronogram, frames_at
 from audio_pipeline.features.sets import FeatureSet
 from audio_pipeline.features.shape import FEATURES, Floats, shapes
-from audio_pipeline.values import Segment, Transcript, Word, merge_segments
+from audio_pipeline.levels import runs, speech_peak
+from audio_pipeline.values import Segment, Transcript, Word, merge_segments, merge_spans
 
 FORMAT = 1
 _BLOCK = 120  # seconds of audio in memory at once
 _PAD = 0.1  # seconds on each side of a stretch, for Praat's window and for its path through the candidates to settle
 _REACH = 0.032  # seconds from a frame's centre to the end of the longer window, which is the intensity's
 _SAMPLE = 20  # one-second pieces of a speaker's speech, to find their range
-_CLICK = 6.0  # a peak this many times above the loudest hundredth of the frames is not speech
+_CLICK = 6.0  # high enough that without a click the peak is the one that Praat takes
 
 Track = NDArray[np.float32]
 
@@ -111,23 +112,18 @@ def measure_prosody(decoded: Decoded, transcript: Transcript, features: FeatureS
     talk = Chronogram.of(merge_segments(inside), step=step, duration=decoded.duration)
     overlapped = talk.active.sum(axis=0, dtype=np.int16) > 1
 
-    intensity, peaks = np.full(length, np.nan, np.float32), [np.zeros(1, np.float32)]
-    for first, stop, samples in _blocks(decoded, length, step):
-        intensity[first:stop] = praat.intensity(samples, first, stop, step, origin=_origin(first, step))
-        peaks.append(np.maximum.reduceat(np.abs(samples - samples.mean()), np.arange(0, len(samples), RATE // 100)))
-    heights = np.concatenate(peaks)
-    peak = float(min(heights.max(), _CLICK * np.quantile(heights[heights > 0], 0.99))) if heights.any() else 0.0
-
+    peak = speech_peak(read_blocks(decoded.mix), _CLICK)
     ranges = {
         name: _fit_range(decoded, own & ~overlapped, features, peak)
         for name, own in zip(talk.speakers, talk.active, strict=True)
     }
-    f0 = np.full(talk.active.shape, np.nan, np.float32)
+    f0, intensity = np.full(talk.active.shape, np.nan, np.float32), np.full(length, np.nan, np.float32)
     pad = math.ceil(_PAD / step)
     for first, stop, samples in _blocks(decoded, length, step):
         origin = _origin(first, step)
+        intensity[first:stop] = praat.intensity(samples, first, stop, step, origin=origin)
         for row, name in enumerate(talk.speakers):
-            for start, end in first + _runs(talk.active[row, first:stop], gap=2 * pad):
+            for start, end in first + np.array(merge_spans(runs(talk.active[row, first:stop]), 2 * pad), int):
                 left, right = max(start - pad, 0), end + pad
                 measured = praat.pitch(samples, left, right, step, *ranges[name], peak=peak, origin=origin)
                 f0[row, start:end] = np.where(talk.active[row, start:end], measured[start - left : end - left], np.nan)
@@ -146,22 +142,13 @@ def _blocks(decoded: Decoded, length: int, step: float) -> Iterator[tuple[int, i
         yield first, stop, load(decoded.mix, _origin(first, step) / RATE, stop * step + 1)
 
 
-def _runs(active: NDArray[np.bool_], gap: int = 0) -> NDArray[np.int64]:
-    """(runs, 2): the first and past-last frame of each run, with runs at most `gap` apart joined."""
-    edges = np.flatnonzero(np.diff(active, prepend=False, append=False))
-    joined = 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] <= gap)
-    return np.delete(edges, [*joined + 1, *joined + 2]).reshape(-1, 2)
-
-
 def _fit_range(decoded: Decoded, alone: NDArray[np.bool_], features: FeatureSet, peak: float) -> tuple[float, float]:
     """Three quarters of the speaker's lower quartile to twice the upper one, from pieces all over the recording."""
     step, wide = features.step, (features.floor, features.ceiling)
     if not features.fit_range:
         return wide
     size = round(1 / step)
-    pieces = [
-        (at, min(at + size, end)) for start, end in _runs(alone, gap=0).tolist() for at in range(start, end, size)
-    ]
+    pieces = [(at, min(at + size, end)) for start, end in runs(alone) for at in range(start, end, size)]
     pieces = [(start, end) for start, end in pieces if end - start >= size // 5]
     heard = [np.zeros(0, np.float32)]
     for start, end in pieces[:: math.ceil(len(pieces) / _SAMPLE) or 1]:

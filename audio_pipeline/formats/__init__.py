@@ -1,23 +1,20 @@
 """Transcript files, to and from the core values. A file's suffix gives its format."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import write_text
+from audio_pipeline.files import StrPath, write_text
 from audio_pipeline.formats import elan, jefferson, nist, rows, seglst, subtitles, textgrid, typed
 from audio_pipeline.formats.source import NotATranscript, collector_paused, name_key
 from audio_pipeline.values import Transcript, merge_spans
 
-__all__ = ["SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
+__all__ = ["NOT_RECORDINGS", "SUFFIXES", "convert", "merge", "read", "read_uem", "render", "write"]
 
 log = logging.getLogger(__name__)
-
-StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ SUFFIXES = tuple(suffix for suffix, kind in _FORMATS.items() if kind.read)
 """The suffixes that `read` takes, in lower case."""
 
 _RUN_FILES = ("transcript", "diarization")
-_NOT_RECORDINGS = frozenset({"readme", "license", "licence"})
+NOT_RECORDINGS = frozenset({"readme", "license", "licence"})
 
 
 @collector_paused()
@@ -94,7 +91,7 @@ def _files(folder: Path, suffixes: Sequence[str]) -> list[Path]:
         file
         for file in folder.rglob("*")
         if file.suffix.lower() in suffixes
-        and file.stem.lower() not in _NOT_RECORDINGS
+        and file.stem.lower() not in NOT_RECORDINGS
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
         and runs.isdisjoint(file.parents)
         and file.is_file()

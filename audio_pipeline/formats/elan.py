@@ -1,15 +1,12 @@
 """ELAN annotation files (EAF)."""
 
-import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.formats.source import malformed, read_bytes, span
+from audio_pipeline.formats.source import malformed, read_bytes, span, xml_safe
 from audio_pipeline.formats.tiers import Interval, Tier, from_tiers, to_tiers
 from audio_pipeline.values import Transcript
-
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read(path: Path) -> list[Transcript]:
@@ -90,4 +87,4 @@ def write(transcript: Transcript) -> str:
     SubElement(root, "LINGUISTIC_TYPE", alignable, LINGUISTIC_TYPE_ID="word", CONSTRAINTS="Included_In")
     SubElement(root, "CONSTRAINT", STEREOTYPE="Included_In", DESCRIPTION="Within the parent's interval, gaps allowed")
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + _NOT_XML.sub("\ufffd", tostring(root, "unicode")) + "\n"
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + xml_safe(tostring(root, "unicode")) + "\n"

@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from audio_pipeline.formats.source import composed
-from audio_pipeline.values import UNSPACED, UNTIMED, Segment, Timing, Transcript, Word
+from audio_pipeline.values import UNTIMED, Segment, Timing, Transcript, Word
+from audio_pipeline.writing import UNSPACED, ends_sentence
 
 UTTERANCE_PAUSE = 1.0  # seconds of silence that end an utterance in a bare list of words
-_SENTENCE_END = tuple(".?!。？！")
 _UNSPACED_PHRASE = re.compile(f"[{UNSPACED}]{{6}}")
 
 
@@ -108,9 +108,7 @@ def utterance_numbers(words: Iterable[Entry]) -> Iterator[int]:
     """
     number, last = 0, None
     for word in words:
-        if last and (
-            last.text.endswith(_SENTENCE_END) or word.start - last.end >= UTTERANCE_PAUSE or word.end < last.start
-        ):
+        if last and (ends_sentence(last.text) or word.start - last.end >= UTTERANCE_PAUSE or word.end < last.start):
             number += 1
         yield number
         last = word

@@ -108,7 +108,7 @@ def _unit(heading: str) -> str:
 
 def _times(row: Row) -> tuple[float, float]:
     last = "end" if "end" in row.cells else "duration"
-    if row["text"] and {row["start"].upper(), row[last].upper()} <= {"", "NA", "N/A", "NAN"}:
+    if row["text"] and row.lacks("start") and row.lacks(last):
         return UNTIMED, UNTIMED
     try:
         start = _time(row, "start")

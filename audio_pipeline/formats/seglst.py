@@ -11,6 +11,7 @@ from audio_pipeline.errors import InputError
 from audio_pipeline.formats.entries import Entry, assemble, fill_times, utterance_entries
 from audio_pipeline.formats.source import NotATranscript, malformed, read_text, span
 from audio_pipeline.values import UNTIMED, Timing, Transcript
+from audio_pipeline.writing import language_code
 
 
 def read(path: Path) -> list[Transcript]:
@@ -26,7 +27,7 @@ def read(path: Path) -> list[Transcript]:
     if not isinstance(items, list) or (items and not any(map(_is_entry, items))):
         raise NotATranscript(f"{path} is neither SegLST (a list of entries with `words`) nor WhisperX's `segments`")
     entries: list[Entry] = []
-    languages: dict[str, str] = {}
+    languages: dict[str, object] = {}
     timings: dict[str, Timing] = {}
     for number, item in enumerate(items):
         try:
@@ -49,7 +50,7 @@ def read(path: Path) -> list[Transcript]:
     return [
         replace(
             transcript,
-            language=languages.get(transcript.recording, whole.get("language")),
+            language=_language(languages.get(transcript.recording, whole.get("language"))),
             timing="none" if transcript.timing == "none" else timings.get(transcript.recording, transcript.timing),
         )
         for transcript in assemble(entries)
@@ -58,6 +59,10 @@ def read(path: Path) -> list[Transcript]:
 
 def _is_entry(item: object) -> bool:
     return isinstance(item, dict) and ("words" in item or "text" in item)
+
+
+def _language(named: object) -> str | None:
+    return language_code(named) if isinstance(named, str) else None
 
 
 def _label(value: object, key: str) -> str:

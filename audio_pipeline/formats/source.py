@@ -15,6 +15,7 @@ from audio_pipeline.errors import InputError
 MAX_BYTES = 256 * 2**20
 MAX_SECONDS = 1e7  # 115 days: a larger time is a date, or is not in seconds
 
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 
@@ -72,6 +73,11 @@ def composed(typed: str) -> str:
 def name_key(typed: str) -> str:
     """What is left of a name without the slips of typing it again: case, width, spacing and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", typed).casefold().split()).removesuffix(".")
+
+
+def xml_safe(text: str) -> str:
+    """With a replacement character for each that XML cannot hold."""
+    return _NOT_XML.sub("\ufffd", text)
 
 
 def seconds(text: str | float) -> float:

@@ -18,6 +18,7 @@ from audio_pipeline.formats.source import MAX_BYTES, malformed, read_text
 
 _HEADER_ROWS = 50  # how far down the header may lie
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "-", ".", "?")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{mark}]\d*)?")
             for mark, group in (".,", ",.")}  # fmt: skip
@@ -65,6 +66,10 @@ class Row:
     def __getitem__(self, column: str) -> str:
         """A cell's text; empty if the table has no such column."""
         return self.cells.get(column, "")
+
+    def lacks(self, column: str) -> bool:
+        """Whether a cell is empty, or says so as R, spreadsheets, SPSS and people do. Na and Nan are names."""
+        return self[column].lower() in _MISSING and self[column] not in ("Na", "Nan")
 
     def error(self, cause: object) -> InputError:
         return malformed(self.table.path, self.line, cause)

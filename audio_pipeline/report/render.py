@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from audio_pipeline.report.svg import COLOURS, Figure
+from audio_pipeline.scoring.counts import TITLES
 
 _FOLDER = Path(__file__).parent
 
@@ -21,16 +22,16 @@ _SCRIPTS = {
     "report.html": "common state player edits transcript stepping lanes timeline keyboard recording",
 }
 
-# Each metric's name and meaning, in the order shown.
-METRICS = {
-    "cder": ("CDER", "Characters given to the wrong speaker"),
-    "cer": ("CER", "Character errors"),
-    "wder": ("WDER", "Words given to the wrong speaker"),
-    "wer": ("WER", "Word errors"),
-    "cpwer": ("cpWER", "Word errors, speaker by speaker"),
-    "cpcer": ("cpCER", "Character errors, speaker by speaker"),
-    "der": ("DER", "Diarization errors"),
+_MEANINGS = {
+    "cder": "Characters given to the wrong speaker",
+    "cer": "Character errors",
+    "wder": "Words given to the wrong speaker",
+    "wer": "Word errors",
+    "cpwer": "Word errors, speaker by speaker",
+    "cpcer": "Character errors, speaker by speaker",
+    "der": "Diarization errors",
 }
+METRICS = {metric: (title, _MEANINGS[metric]) for metric, title in TITLES.items()}
 
 
 def clock(seconds: float) -> str:

@@ -1,18 +1,18 @@
 """Drawing SVG directly. The text stays text, so a figure can be restyled for a paper in any editor."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from markupsafe import Markup
 
+from audio_pipeline.formats.source import xml_safe
+
 # Okabe and Ito's colours for colour-blind readers, the most distinct first. A name always stands beside its colour.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#f0e442")
 INK, FAINT, RULE, GREY, SLATE = "#1c2430", "#5d6775", "#e3e6ea", "#b4bbc5", "#41597a"
 WIDTH = 400
 _LETTER = 6.2  # the mean width of a character
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def colour(number: int) -> str:
@@ -34,9 +34,9 @@ def text_width(text: str) -> float:
 class Drawing:
     """Keyword arguments are SVG attributes, with `_` for `-`."""
 
-    def __init__(self, height: float, width: float = WIDTH) -> None:
+    def __init__(self, height: float) -> None:
         self.root = ElementTree.Element("svg")
-        size: dict[str, str | float] = {"viewBox": f"0 0 {width:g} {height:g}", "width": width, "height": height}
+        size: dict[str, str | float] = {"viewBox": f"0 0 {WIDTH} {height:g}", "width": WIDTH, "height": height}
         _set(self.root, xmlns="http://www.w3.org/2000/svg", **size, fill=INK, font_size=11)
         _set(self.root, font_family="Helvetica, Arial, sans-serif")
 
@@ -76,4 +76,4 @@ class Figure:
 
     @property
     def svg(self) -> Markup:
-        return Markup(_NOT_XML.sub("\ufffd", ElementTree.tostring(self.drawing.root, encoding="unicode")))
+        return Markup(xml_safe(ElementTree.tostring(self.drawing.root, encoding="unicode")))

@@ -8,13 +8,12 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from audio_pipeline.corpora import LOOSE_READERS
 from audio_pipeline.errors import InputError
+from audio_pipeline.files import StrPath
 from audio_pipeline.runner.execute import execute
 from audio_pipeline.runner.listing import list_sources
 from audio_pipeline.runner.outcome import Outcome
 from audio_pipeline.runner.recipe import load_recipe, make_recipe
 from audio_pipeline.runner.steps import Failure, Phase
-
-AnyPath = str | PathLike[str]
 
 # The options that are short for a setting in a step's table.
 _DOTTED = {
@@ -30,17 +29,17 @@ class Options(TypedDict, total=False):
 
     speakers: int | None
     language: str | None
-    asr_model: AnyPath | None
-    segmentation_model: AnyPath | None
-    speaker_model: AnyPath | None
+    asr_model: StrPath | None
+    segmentation_model: StrPath | None
+    speaker_model: StrPath | None
     channels_are_speakers: bool | None
     correct: Literal["none", "bert-lstm", "llm"] | None
     until: Phase | None
-    data: AnyPath | None
+    data: StrPath | None
     microphone: str | None
     recordings: Sequence[str] | None
     splits: Sequence[str] | None
-    metadata: AnyPath | None
+    metadata: StrPath | None
     keep_audio: bool | None
     workers: int | None
     device: str | None
@@ -48,25 +47,25 @@ class Options(TypedDict, total=False):
     settings: Mapping[str, object]  # any other setting, by its dotted key
 
 
-def run(paths: AnyPath | Sequence[AnyPath], out: AnyPath, **options: Unpack[Options]) -> Outcome:
+def run(paths: StrPath | Sequence[StrPath], out: StrPath, **options: Unpack[Options]) -> Outcome:
     """Transcribe, score and analyse files or folders of audio. A recording that fails is listed, not raised."""
     table = {"name": "run", "corpus": "folder", "paths": _listed(paths)}
     return execute(make_recipe(table, _overrides(options)), Path(out))
 
 
-def analyze(paths: AnyPath | Sequence[AnyPath], out: AnyPath, **options: Unpack[Options]) -> Outcome:
+def analyze(paths: StrPath | Sequence[StrPath], out: StrPath, **options: Unpack[Options]) -> Outcome:
     """Analyse and report on transcripts, with the audio beside them where there is any."""
     table = {"name": "analyze", "corpus": "transcripts", "paths": _listed(paths), "skip": ["diarize", "transcribe"]}
     return execute(make_recipe(table, _overrides(options)), Path(out))
 
 
-def recipe(name: AnyPath, out: AnyPath | None = None, **options: Unpack[Options]) -> Outcome:
+def recipe(name: StrPath, out: StrPath | None = None, **options: Unpack[Options]) -> Outcome:
     """Carry out a shipped recipe or a TOML file, by default into out/<name>."""
     loaded = load_recipe(fspath(name), _overrides(options))
     return execute(loaded, Path("out", loaded.name) if out is None else Path(out))
 
 
-def download(name: AnyPath, **options: Unpack[Options]) -> tuple[Path, list[Failure]]:
+def download(name: StrPath, **options: Unpack[Options]) -> tuple[Path, list[Failure]]:
     """Fetch a recipe's corpus. Return the folder that holds it, and the files that the server does not have."""
     loaded = replace(load_recipe(fspath(name), _overrides(options)), data=None)
     if loaded.corpus in LOOSE_READERS:
@@ -74,7 +73,7 @@ def download(name: AnyPath, **options: Unpack[Options]) -> tuple[Path, list[Fail
     return loaded.data_folder, list_sources(loaded, Path())[1]
 
 
-def _listed(paths: AnyPath | Sequence[AnyPath]) -> list[str]:
+def _listed(paths: StrPath | Sequence[StrPath]) -> list[str]:
     return [fspath(paths)] if isinstance(paths, str | PathLike) else [fspath(path) for path in paths]
 
 

@@ -21,6 +21,7 @@ from audio_pipeline.settings import parse
 from audio_pipeline.speech.attribute import attribute
 from audio_pipeline.speech.models import choose_speaker
 from audio_pipeline.values import Segment, Transcript
+from audio_pipeline.writing import language_code
 
 if TYPE_CHECKING:
     from audio_pipeline.correction.corrector import Corrector
@@ -75,7 +76,7 @@ def _work(setup: Setup[CorrectSettings], job: Job, folder: Path) -> Facts:
 
 CORRECT = Stage(
     name="correct",
-    version=1,
+    version=2,
     settings=CorrectSettings,
     phase="correct",
     audio=True,
@@ -142,7 +143,7 @@ def _pair(transcripts: list[Transcript], diarizations: list[Transcript]) -> Mapp
 
 
 def _first_pass(transcript: Transcript, segments: tuple[Segment, ...] | None, language: str | None) -> Transcript:
-    transcript, words = replace(transcript, language=language or transcript.language), transcript.words
+    transcript, words = replace(transcript, language=language_code(language or transcript.language)), transcript.words
     if not words:
         if transcript.segments:
             raise InputError(f"{transcript.recording} has no words: give a transcript, and the RTTM beside it")

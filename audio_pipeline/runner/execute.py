@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from audio_pipeline.device import choose_device
 from audio_pipeline.errors import DiskFull, InputError, ModelError
+from audio_pipeline.files import read_json
 from audio_pipeline.formats.table import table_text
 from audio_pipeline.runner import summary
 from audio_pipeline.runner.listing import list_jobs, list_sources
@@ -21,7 +22,7 @@ from audio_pipeline.runner.publish import from_bytes, outputs, publish, publish_
 from audio_pipeline.runner.recipe import Recipe
 from audio_pipeline.runner.run import Run
 from audio_pipeline.runner.steps import Failure, Stage
-from audio_pipeline.runner.store import FORMAT, Store, json_bytes, machine, read_json
+from audio_pipeline.runner.store import FORMAT, Store, json_bytes, machine
 from audio_pipeline.runner.work import Event, Task, Wave, is_disk_error, name_of
 
 _MANY_NOTES = 20
@@ -173,7 +174,7 @@ def _finish(run: Run) -> Outcome:
     if len(notes) > _MANY_NOTES:
         log.warning("%d more notes are in run.json", len(notes) - _MANY_NOTES)
     transcribed = {job.id: job for job in run.jobs if job.transcript_key}
-    return Outcome(run.store.out, tuple(run.failures), scores, described, transcribed)
+    return Outcome(run.store.out, tuple(run.failures), scores, described, transcribed, summary.charts(run))
 
 
 def _save(run: Run, state: str) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def _models(settings: PredictSettings, run: "Run") -> dict[str, Model]:
 def cuts(run: "Run", corpus: str | None = None) -> bool:
     """Whether a corpus's utterances are cut into sentences; by default, the run's own corpus."""
     chosen = run.recipe.tables[PREDICT.name].utterances
-    return (corpus or run.recipe.corpus) not in _WHOLE if chosen == "auto" else bool(chosen == "sentences")
+    return (corpus or run.recipe.corpus).lower() not in _WHOLE if chosen == "auto" else bool(chosen == "sentences")
 
 
 def items_of(job: Job, cut: bool, *, prosody: bool = False) -> dict[Task, Items]:

@@ -1,12 +1,14 @@
 """What a finished run hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from audio_pipeline.errors import InputError, suggestion
 from audio_pipeline.runner.steps import Failure, Job
+from audio_pipeline.scoring.counts import TITLES
 from audio_pipeline.values import Transcript
 
 
@@ -17,6 +19,7 @@ class Outcome:
     scores: Mapping[str, Any] = field(repr=False)  # as in scores.json
     run: Mapping[str, Any] = field(repr=False)  # as in run.json
     _jobs: Mapping[str, Job] = field(repr=False)
+    _charts: Sequence[Mapping[str, Any]] = field(repr=False)
 
     @property
     def recordings(self) -> list[str]:
@@ -40,13 +43,21 @@ class Outcome:
         lines += [f"Recordings by stage: {', '.join(steps)}"] if steps else []
         splits = {"test": self.scores, **self.scores.get("splits", {})}
         for split, scores in splits.items():
-            rates = [
-                f"{name.upper().replace('CP', 'cp')} {c['rate']:.2%}"
-                for name, c in scores["total"].items()
-                if c["rate"] is not None
-            ]
+            rates = [f"{TITLES[name]} {c['rate']:.2%}" for name, c in scores["total"].items() if c["rate"] is not None]
             where = f" ({split})" if len(counts["splits"]) > 1 else ""
             lines += [f"Scores on {len(scores['recordings'])}{where}: {', '.join(rates)}"] if rates else []
+        lines += filter(None, map(_headline, self._charts))
         lines += map(str, self.failures)
         index = self.out / "index.html"
         return "\n".join([*lines, f"Results: {index if index.exists() else self.out}"])
+
+
+def _headline(chart: Mapping[str, Any]) -> str | None:
+    """An experiment's last system, which is the whole of ours, beside the best of the baselines just above it."""
+    measured = (row for row in chart["rows"] if row["value"] is not None)
+    last = {kind: list(rows) for kind, rows in groupby(measured, lambda row: row["kind"])}
+    if not ((ours := last.get("ours")) and (baselines := last.get("baseline"))):
+        return None
+    best = (min if "lower is better" in chart["measure"] else max)(baselines, key=lambda row: row["value"])
+    shown = (f"{row['name']} {row['value']:{'.1%' if chart['percent'] else '.3f'}}" for row in (ours[-1], best))
+    return f"{chart['title']} ({chart['measure']}): {'; '.join(shown)}"

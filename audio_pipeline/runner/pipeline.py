@@ -4,7 +4,7 @@ from typing import Any
 
 from audio_pipeline.runner import (
     correct,
-    correction_training,
+    correction_lessons,
     dialogue,
     next_speaker,
     next_speaker_llm,
@@ -13,6 +13,8 @@ from audio_pipeline.runner import (
     speech_stages,
     styles,
     tables,
+    train_corrector,
+    tune_llm,
     turn_end,
     turn_stages,
 )
@@ -34,9 +36,9 @@ STEPS: tuple[Step[Any], ...] = (
     turn_end.PREDICT,
     turn_end.TRAIN,
     turn_end.TURN_END,
-    correction_training.TIME_REFERENCE,
-    correction_training.TRAIN,
-    correction_training.TUNE,
+    correction_lessons.TIME_REFERENCE,
+    train_corrector.TRAIN,
+    tune_llm.TUNE,
     styles.STYLES,
     dialogue.TRAIN,
     next_speaker.TRAIN,

@@ -8,7 +8,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -128,6 +127,9 @@ def identify_audio(job: Job) -> None:
             raise
         job.failure = Failure(job.id, "decode", f"{error.filename}: {error.strerror}")
         return
+    except InputError as error:
+        job.failure = Failure(job.id, "decode", str(error))
+        return
     job.audio_key = digest([file["content"] for file in files])
     job.probed = max(file["duration"] for file in files)
 
@@ -137,9 +139,8 @@ def _identify(path: Path, store: Store) -> Any:
     if (known := read_json(memo)) is None:
         from audio_pipeline.audio import probe_duration
 
-        known = {"content": digest_file(path), "duration": 0.0}
-        with suppress(InputError):  # decoding will say what is wrong
-            known["duration"] = probe_duration(path)
+        # The header comes first, so that a file over the limits is refused without being read.
+        known = {"duration": probe_duration(path), "content": digest_file(path)}
         store.write({memo: json.dumps(known).encode()}, durable=False)
     return known
 

@@ -13,6 +13,7 @@ from audio_pipeline.runner.pipeline import STEPS
 from audio_pipeline.runner.publish import PLAYABLE
 from audio_pipeline.runner.steps import Phase, Step
 from audio_pipeline.settings import parse
+from audio_pipeline.writing import language_code
 
 _PLACEMENT = ("device", "workers", "cluster", "slurm")
 
@@ -109,7 +110,9 @@ def make_recipe(table: Mapping[str, Any], overrides: Mapping[str, object] | None
     _check_keys(top)
     tables = {step.name: parse(step.settings, top.pop(step.name, {}), step.name) for step in STEPS}
     slurm = _resources(top.pop("slurm", {}))
-    recipe = replace(parse(Recipe, top), tables=tables, slurm=slurm)
+    recipe = parse(Recipe, top)
+    corpus = recipe.corpus if recipe.corpus.endswith(".toml") else recipe.corpus.lower()
+    recipe = replace(recipe, corpus=corpus, language=language_code(recipe.language), tables=tables, slurm=slurm)
     for name in (*recipe.only, *recipe.skip, *filter(None, slurm)):
         if name not in tables:
             raise InputError(f"unknown step {name}{suggestion(name, tables)}")

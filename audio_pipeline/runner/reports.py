@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from audio_pipeline.files import read_json
 from audio_pipeline.runner import summary
 from audio_pipeline.runner.publish import PLAYABLE as PLAYABLE_NAME
 from audio_pipeline.runner.result_stages import scored_spans
 from audio_pipeline.runner.steps import Experiment, Job, NoSettings, Setup, Stage
-from audio_pipeline.runner.store import Facts, Result, read_json
+from audio_pipeline.runner.store import Facts, Result
 from audio_pipeline.runner.turn_stages import prosody_of
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _index(setup: Setup[NoSettings], folder: Path) -> None:
         pages,
         scores=summary.scores(run),
         seconds=summary.seconds(run),
-        results=[one for result in run.results.values() for one in result.facts.get("results", ())],
+        results=summary.charts(run),
         sides=_kept(run.results, "out/styles.csv", _rows) or (),
         offsets=list(map(sum, zip(*offsets, strict=True))),
     )

@@ -78,6 +78,9 @@ def _transcription_models(settings: TranscribeSettings, run: "Run") -> dict[str,
     # Unless it is named, the aligner follows from each recording's language.
     if settings.aligner and (aligner := models.choose_aligner("", settings.aligner)):
         chosen["aligner"] = aligner
+    elif run.recipe.cluster and not settings.aligner:  # fetched here, since a cluster's nodes may have no network
+        for language in {job.language or "en" for job in run.everyone}:
+            models.choose_aligner(language)
     return chosen
 
 
@@ -100,7 +103,7 @@ def _transcribe(setup: Setup[TranscribeSettings], job: Job, folder: Path) -> Fac
 
 TRANSCRIBE = Stage(
     name="transcribe",
-    version=1,
+    version=2,
     settings=TranscribeSettings,
     phase="transcribe",
     audio=True,

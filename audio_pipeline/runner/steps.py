@@ -7,8 +7,8 @@ becomes its result in the store. Three places in that folder mean something:
     rows/<name>.csv    a stage's rows of the tidy table DIR/<name>.csv
     transcript.json    written by `keep_transcript`: the recording's transcript from here on
 
-It may return small JSON facts. `notes` are shown to the user, a stage's `columns` go to recordings.csv, and an
-experiment's `scores` are merged into scores.json.
+It may return small JSON facts. `notes` are shown to the user, a stage's `columns` go to recordings.csv, an
+experiment's `scores` are merged into scores.json, and its `results` are charts for the index and the summary.
 """
 
 from collections.abc import Callable, Hashable, Mapping

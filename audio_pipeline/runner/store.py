@@ -20,8 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.files import digest_bytes, digest_file
-from audio_pipeline.files import read_json as read_json
+from audio_pipeline.files import digest_bytes, digest_file, read_json
 from audio_pipeline.values import UNTIMED, Segment, Transcript, Word
 
 FORMAT = 1  # of the store, run.json and scores.json

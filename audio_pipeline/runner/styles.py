@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from audio_pipeline.audio import MAX_HOURS
 from audio_pipeline.runner.steps import Experiment, Job, Setup
 from audio_pipeline.runner.store import Facts
 from audio_pipeline.runner.turn_stages import best_timed, write_rows
@@ -36,6 +37,8 @@ def _study(setup: Setup[StyleSettings], folder: Path) -> Facts:
     from audio_pipeline.turns.styles.study import study
 
     jobs = _jobs(setup)
+    if long := [job.id for job in jobs if job.outline and job.outline.end > MAX_HOURS * 3600]:
+        return {"notes": [f"{long[0]} ends after more than {MAX_HOURS} hours: leave it out with styles.recordings"]}
     if (sides := sum(job.outline.speakers for job in jobs if job.outline)) > _MAX_SIDES:
         return {"notes": [f"{sides} sides are more than the {_MAX_SIDES} that can be compared: set styles.recordings"]}
     transcripts = (best_timed(job, setup.settings.references) for job in jobs)

@@ -91,6 +91,11 @@ def scores(run: "Run") -> dict[str, Any]:
     return merged
 
 
+def charts(run: "Run") -> list[dict[str, Any]]:
+    """The experiments' results beside their baselines, as `report.corpus_figures.experiment` takes them."""
+    return [chart for result in run.results.values() for chart in result.facts.get("results", ())]
+
+
 def _split_scores(jobs: Iterable[Job]) -> dict[str, Any]:
     scored = {job.id: job.results["score"].facts for job in jobs if "score" in job.results}
     found = _with_total({name: facts["scores"] for name, facts in scored.items()})

@@ -1,5 +1,6 @@
 """Turn-end prediction: training the network, its predictions for each recording's page, and the paper's study."""
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from audio_pipeline.turns.turn_end.model import TurnEndModel
     from audio_pipeline.turns.turn_end.talk import Talk
 
-_VERSION = 1
+_VERSION = 2
 _COLUMNS = ("recording", "speaker", "start", "end", "word", "truth", "prediction", "probability")
 _NAMES = {
     "one_rule": "One rule",
@@ -182,7 +183,7 @@ def _charts(scores: dict[str, Any]) -> list[dict[str, Any]]:
             kind = "baseline" if name == "one_rule" else "ours" if name.startswith(("without", "dialogue")) else "paper"
             rows.append((label, kind, words["models"][name]["f_take"]))
     alarms = []
-    for milliseconds in (500, 250, 100):
+    for milliseconds in (100, 250, 500):
         pause = scores[f"pause_{milliseconds}"]
         alarms += [
             (f"Every pause of {milliseconds} ms", "baseline", pause["models"]["always_take"]["false_alarms"]),
@@ -191,7 +192,7 @@ def _charts(scores: dict[str, Any]) -> list[dict[str, Any]]:
     note = f"{words['words']:,} words of the test split, of which {words['takes']:,} end a turn."
     charts = (
         ("Turn ends at every word", "F for take", False, [*rows, ("Our model", "ours", words["f_take"])]),
-        ("Turn ends at pauses", "false alarms (lower is better)", True, alarms),
+        ("Turn ends at pauses", "false alarms, lower is better", True, alarms),
     )
     return [
         {"title": title, "measure": measure, "note": note, "percent": percent}
@@ -230,13 +231,21 @@ def _train_inputs(setup: Setup[TrainSettings]) -> object:
 
 
 def _train(setup: Setup[TrainSettings], folder: Path) -> None:
+    from audio_pipeline.correction.recognisers import recognised
     from audio_pipeline.turns.arrays import save_arrays
     from audio_pipeline.turns.turn_end.network import train_model
+    from audio_pipeline.turns.turn_end.talk import Talk
 
     run = setup.run
     train, others, dev = ([_talk(run, job, True)[1] for job in jobs] for jobs in _lessons(run))
     if not (train and dev):
         raise InputError("training the turn-end model needs recordings with word times in both `train` and `dev`")
+    # A reference's times give turn ends away in ways that a recogniser's do not, and the network has to serve both.
+    for talks, jobs in zip((train, others, dev), _lessons(run), strict=True):
+        for job in jobs:
+            reference = best_timed(job, True)
+            heard = replace(reference, words=recognised(reference.words, random.Random(job.id)))
+            talks += [Talk.of(heard, _backchannels(run))] if heard.words else []
     model = train_model(train, others, dev, setup.settings.steps, run.device, run.checkpoints)
     save_arrays(folder / "out" / "turn_end.npz", model.arrays)
 

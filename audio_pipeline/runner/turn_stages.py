@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from audio_pipeline.errors import InputError
+from audio_pipeline.files import read_json
 from audio_pipeline.formats.table import write_table
 from audio_pipeline.hub import Model
 from audio_pipeline.runner.steps import Job, Setup, Stage, keep_transcript
-from audio_pipeline.runner.store import Facts, json_bytes, read_json
+from audio_pipeline.runner.store import Facts, json_bytes
 from audio_pipeline.speech.models import choose_aligner
 from audio_pipeline.turns.measures import measure
 from audio_pipeline.turns.structure import TurnRules

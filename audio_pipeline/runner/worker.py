@@ -3,6 +3,7 @@
 Models run here and never in the parent, so that a crash or the out-of-memory killer costs one recording.
 """
 
+import ctypes
 import gc
 import logging
 import os
@@ -11,7 +12,19 @@ import queue
 import signal
 import sys
 import threading
+import time
 from typing import Any
+
+_TRIM_EVERY = 20.0  # seconds
+
+
+def _return_memory() -> None:
+    """glibc cannot reuse a freed tensor's place while small blocks lie on both sides, so over hours the heap fills
+    with holes. Trimming gives their pages back to the system."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    while trim:
+        time.sleep(_TRIM_EVERY)
+        trim(0)
 
 
 def main() -> None:
@@ -49,7 +62,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
 
-    threading.Thread(target=listen, daemon=True).start()
+    for job in listen, _return_memory:
+        threading.Thread(target=job, daemon=True).start()
     wave = None
     while True:
         new, task = inbox.get()

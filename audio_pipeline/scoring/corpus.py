@@ -10,7 +10,7 @@ from typing import Any
 
 from audio_pipeline import formats
 from audio_pipeline.errors import InputError
-from audio_pipeline.formats import StrPath
+from audio_pipeline.files import StrPath
 from audio_pipeline.formats.source import collector_paused
 from audio_pipeline.scoring.counts import METRICS, ErrorCounts
 from audio_pipeline.scoring.normalize import Normalization

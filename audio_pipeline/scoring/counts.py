@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 METRICS = ("cder", "wder", "wer", "cer", "cpwer", "cpcer", "der")
+# In the order shown: a speaker's error rate ignores missing words, so it stands beside the rate that counts them.
+TITLES = {"cder": "CDER", "cer": "CER", "wder": "WDER", "wer": "WER", "cpwer": "cpWER", "cpcer": "cpCER", "der": "DER"}
 
 
 def _sum(first: float, second: float) -> float:

@@ -10,7 +10,7 @@ from scipy.signal import find_peaks
 from scipy.sparse import coo_array, csr_array
 
 from audio_pipeline.audio import Samples
-from audio_pipeline.speech.levels import FRAME, runs
+from audio_pipeline.levels import FRAME, runs
 from audio_pipeline.speech.segmentation import LocalActivity
 
 _LONGEST = 200  # frames

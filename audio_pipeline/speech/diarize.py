@@ -10,11 +10,11 @@ from scipy.optimize import linear_sum_assignment
 from audio_pipeline.audio import RATE, Decoded, Samples, load
 from audio_pipeline.errors import InputError
 from audio_pipeline.hub import Model
+from audio_pipeline.levels import FRAME, file_power, runs
 from audio_pipeline.speech.channels import channel_speaker, own_speech
 from audio_pipeline.speech.clips import Clips, cut_clips
 from audio_pipeline.speech.clustering import cluster
 from audio_pipeline.speech.embedding import Embedder
-from audio_pipeline.speech.levels import FRAME, file_power, runs
 from audio_pipeline.speech.pyannote_models import is_pipeline, load_pyannote
 from audio_pipeline.speech.segmentation import LocalActivity, Segmenter
 from audio_pipeline.values import Segment, merge_segments, merge_spans

@@ -9,8 +9,8 @@ from rapidfuzz.distance import Levenshtein
 
 from audio_pipeline.audio import RATE, Decoded, load
 from audio_pipeline.errors import InputError
+from audio_pipeline.levels import levelled
 from audio_pipeline.speech.align import STEP, Aligner
-from audio_pipeline.speech.levels import levelled
 from audio_pipeline.speech.parallel import spread
 from audio_pipeline.values import Transcript
 
@@ -28,9 +28,11 @@ def force_align(transcript: Transcript, decoded: Decoded, aligner: Aligner, devi
     if not transcript.words:
         return replace(transcript, timing="word")
     starts = range(0, (round(decoded.duration * RATE) - 1) // RATE + 1, _BLOCK)
-    emissions = torch.cat(
-        spread(lambda at: aligner.emissions(levelled(load(decoded.mix, at, at + _BLOCK))), starts, device)
-    )
+
+    def listen(start: int) -> torch.Tensor:
+        return aligner.emissions(levelled(load(decoded.mix, start, start + _BLOCK)))
+
+    emissions = torch.cat(spread(listen, starts, device, f"{transcript.recording}: align"))
     texts = [word.text for word in transcript.words]
     spelled = [aligner.spell(text) for text in texts]
     firsts = np.cumsum([0] + [len(word) for word in spelled])

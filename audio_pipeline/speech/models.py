@@ -1,17 +1,18 @@
 """Which models run: the one that the user names, or else the best within reach. Nothing here imports torch."""
 
-import importlib.util
 import shutil
 import tempfile
 from pathlib import Path
 
 from audio_pipeline.errors import ModelError
+from audio_pipeline.files import package_file
 from audio_pipeline.hub import Model, cache_folder, find_if_open, find_model, local_model
 
 SEGMENTATION = "pyannote/segmentation-3.0"
 WESPEAKER = "pyannote/wespeaker-voxceleb-resnet34-LM"
 GE2E = "resemblyzer"
 WHISPERX_SEGMENTATION = "whisperx"
+CPU_ASR, GPU_ASR = "small", "large-v3-turbo"
 ENGLISH_ALIGNER = "facebook/wav2vec2-base-960h"
 ATTENTION = "attention"
 
@@ -34,7 +35,7 @@ def choose_speaker(name: str | None) -> Model:
 
 def choose_asr(name: str | None, device: str) -> Model:
     """A Whisper checkpoint, in transformers' format or CTranslate2's. `small` is short for `openai/whisper-small`."""
-    name = name or ("large-v3-turbo" if device.startswith("cuda") else "small")
+    name = name or (GPU_ASR if device.startswith("cuda") else CPU_ASR)
     if name.startswith(("tiny", "base", "small", "medium", "large")) and not Path(name).exists() and "/" not in name:
         name = f"openai/whisper-{name}"
     model = find_model(name)
@@ -82,14 +83,6 @@ def as_ctranslate2(model: Model) -> Path:
             if not folder.exists():  # else another worker got there first
                 raise
     return folder
-
-
-def package_file(package: str, file: str) -> Path:
-    """A file inside an installed package, found without importing the package."""
-    spec = importlib.util.find_spec(package)
-    if spec is None or not spec.submodule_search_locations:
-        raise ModelError(f"the package {package} is not installed")
-    return Path(spec.submodule_search_locations[0], file)
 
 
 def _named_or_best(name: str | None, best: str, bundled: str) -> Model:

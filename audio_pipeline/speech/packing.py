@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from audio_pipeline.audio import Samples, load
-from audio_pipeline.speech.levels import FRAME, levelled, runs
+from audio_pipeline.levels import FRAME, levelled, runs
 
 WINDOW = 30.0
 MARGIN = 0.3  # kept on both sides of speech: soft onsets, and the pause that Whisper punctuates by

@@ -17,7 +17,7 @@ from audio_pipeline.speech import pyannote_models  # noqa: F401 (imports pyannot
 from audio_pipeline.speech.int8 import quantise
 from audio_pipeline.speech.models import as_ctranslate2
 from audio_pipeline.speech.parallel import lanes
-from audio_pipeline.values import UNSPACED
+from audio_pipeline.writing import UNSPACED
 
 # Whisper's own thresholds.
 _MIN_LOG_PROBABILITY = -1.0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from audio_pipeline.audio import RATE, Samples, load
 from audio_pipeline.errors import ModelError
 from audio_pipeline.hub import Model
-from audio_pipeline.speech.levels import FRAME, HOP, gain
+from audio_pipeline.levels import FRAME, HOP, gain
 from audio_pipeline.speech.parallel import spread
 from audio_pipeline.speech.pyannote_models import load_pyannote
 
@@ -61,7 +61,7 @@ class Segmenter:
         task = self._network.specifications
         if not getattr(task, "permutation_invariant", False):
             raise ModelError(f"{model.name} is not a speaker segmentation model")
-        self._width = round(task.duration / FRAME)
+        self._width, self._slots = round(task.duration / FRAME), len(task.classes)
         self._members = None
         if task.powerset:
             self._members = Powerset(len(task.classes), task.powerset_max_classes).mapping.to(device)
@@ -74,16 +74,19 @@ class Segmenter:
         starts = np.append(np.arange(0, last, self._width // _VIEWS), last)
         level = np.float32(gain(power))
 
-        def score(batch: NDArray[np.int64]) -> NDArray[np.float16]:
+        # Filled in place: a small result kept from each batch would lie among its freed tensors, and bar their reuse.
+        found = np.empty((len(starts), self._width, self._slots), np.float16)
+
+        def score(rows: slice) -> None:
+            batch = starts[rows]
             samples = load(audio, batch[0] * FRAME, (batch[-1] + self._width) * FRAME) * level
             samples = np.pad(samples, (0, max(self._width * HOP - len(samples), 0)))
             windows = np.stack([samples[first : first + self._width * HOP] for first in (batch - batch[0]) * HOP])
             scores = self._network(torch.from_numpy(windows).to(self._device)[:, None])
             if self._members is not None:
                 scores = scores.exp() @ self._members
-            on_grid: NDArray[np.float16] = scores.half().cpu().numpy()[:, self._to_grid]
-            return on_grid
+            found[rows] = scores.half().cpu().numpy()[:, self._to_grid]
 
         size = (80 if self._device == "cpu" else 640) * RATE // (self._width * HOP)
-        batches = [starts[first : first + size] for first in range(0, len(starts), size)]
-        return LocalActivity(starts, np.concatenate(spread(score, batches, self._device)))
+        spread(score, [slice(first, first + size) for first in range(0, len(starts), size)], self._device)
+        return LocalActivity(starts, found)

@@ -10,15 +10,16 @@ import torch
 
 from audio_pipeline.audio import Decoded, Samples
 from audio_pipeline.hub import Model
+from audio_pipeline.levels import FRAME, file_power, frame_power, runs
 from audio_pipeline.speech.align import Aligner
 from audio_pipeline.speech.attribute import attribute
 from audio_pipeline.speech.channels import channel_speaker
-from audio_pipeline.speech.levels import FRAME, file_power, frame_power, runs
 from audio_pipeline.speech.models import choose_aligner
 from audio_pipeline.speech.packing import Window, on_grid, pack, with_loud_edges
 from audio_pipeline.speech.parallel import lanes, spread
 from audio_pipeline.speech.recognise import Whisper, split_words
-from audio_pipeline.values import SENTENCE_ENDS, Segment, Transcript, Word
+from audio_pipeline.values import Segment, Transcript, Word
+from audio_pipeline.writing import ends_sentence
 
 _LANGUAGE_WINDOWS = 4  # spread over the recording's speech
 _SKIPPED = 2.0  # seconds of speech without a word, that are worth a second hearing
@@ -59,7 +60,7 @@ class Transcriber:
             language = self._whisper.language(encodings)
         sentences = []
         for name, path in voices.items():
-            words = self._hear(windows[path], language, encoded, verbatim=True)
+            words = self._hear(windows[path], language, encoded, verbatim=True, doing=f"{recording}: transcribe")
             # The prompt can make Whisper stop after one filler, so the second hearing goes without it.
             words += self._hear(_skipped(path, words, speech[path], power[path]), language, encoded, verbatim=False)
             words = sorted((replace(word, speaker=name) for word in words), key=lambda word: word.start)
@@ -78,7 +79,13 @@ class Transcriber:
         return self._aligner[1]
 
     def _hear(
-        self, windows: Sequence[Window], language: str, encoded: dict[Window, torch.Tensor], *, verbatim: bool
+        self,
+        windows: Sequence[Window],
+        language: str,
+        encoded: dict[Window, torch.Tensor],
+        *,
+        verbatim: bool,
+        doing: str = "",
     ) -> list[Word]:
         aligner = self.aligner(language)
 
@@ -110,7 +117,7 @@ class Transcriber:
         largest = max(7 // jobs, 4) if self._device == "cpu" else 16  # in Whisper small, each holds 0.1 GB
         count = min(jobs * math.ceil(len(windows) / jobs / largest), len(windows))
         batches = [windows[len(windows) * n // count : len(windows) * (n + 1) // count] for n in range(count)]
-        return [word for words in spread(hear, batches, self._device) for word in words]
+        return [word for words in spread(hear, batches, self._device, doing) for word in words]
 
 
 def _skipped(audio: Path, words: Sequence[Word], speech: list[tuple[float, float]], power: Samples) -> list[Window]:
@@ -128,7 +135,7 @@ def _sentences(words: Sequence[Word]) -> list[list[Word]]:
     sentences: list[list[Word]] = []
     for word in words:
         before = sentences[-1][-1] if sentences else None
-        if before is None or before.text.endswith(SENTENCE_ENDS) or word.start - before.end > _SENTENCE_PAUSE:
+        if before is None or ends_sentence(before.text) or word.start - before.end > _SENTENCE_PAUSE:
             sentences.append([])
         sentences[-1].append(word)
     return sentences

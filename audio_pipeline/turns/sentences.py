@@ -1,26 +1,25 @@
 """Sentences, backchannels, and which sentences end a turn: what the prediction tasks take their labels from."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from audio_pipeline.values import Transcript, Utterance
+from audio_pipeline.writing import ends_sentence
 
 BACKCHANNELS = (
     *("yeah", "mm", "mm-hmm", "hmm", "uh-huh", "okay", "kay", "right"),
     *("yes", "yep", "oh", "uh", "um", "ah", "sure", "alright"),
 )
-# How other transcribers and Whisper write the same words. The AMI benchmark's labels use the list alone.
+# How other transcribers and Whisper write the same words. The benchmarks' labels use the list alone.
 SPELLINGS = {
     **dict.fromkeys(("ok", "o.k", "'kay"), "okay"),
     **dict.fromkeys(("mhm", "mmhmm", "mm-hm", "mmhm"), "mm-hmm"),
     **{"hm": "hmm", "mmm": "mm", "uhm": "um", "umm": "um", "uhh": "uh", "yup": "yep"},
 }
+ANY_SPELLING = frozenset((*BACKCHANNELS, *SPELLINGS))
 _EDGES = re.compile(r"^[^\w']+|[^\w']+$")
-_CLOSERS = "\"'”’»)]」』"
-_STOPS = (".", "?", "!", "。", "？", "！", "؟", "।")
-_TITLES = frozenset({"Mr.", "Mrs.", "Ms.", "Dr.", "Prof."})
 
 
 @lru_cache(maxsize=1 << 16)
@@ -33,13 +32,14 @@ def bare(text: str) -> str:
     return _EDGES.sub("", text.replace("’", "'")).lower()
 
 
+def standard(text: str) -> str:
+    """A `bare` token, in the spelling that the models have learnt."""
+    return SPELLINGS.get(token := bare(text), token)
+
+
 def is_backchannel(texts: Iterable[str], backchannels: Collection[str] = BACKCHANNELS) -> bool:
     """Whether these tokens are all in the list, which holds `bare` tokens."""
     return all(token in backchannels for text in texts if (token := bare(text)))
-
-
-def ends_sentence(text: str) -> bool:
-    return text.rstrip(_CLOSERS).endswith(_STOPS) and text not in _TITLES
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,13 @@ def sentences(transcript: Transcript, backchannels: Collection[str] = BACKCHANNE
                 first = stop
         offset += len(words)
     return found if transcript.timing == "none" else sorted(found, key=lambda one: (one.start, one.end))
+
+
+def floor_sentences(everything: Sequence[Sentence]) -> Iterator[tuple[Sentence, bool]]:
+    """The sentences that are no backchannels, each with whether another speaker takes the floor after it."""
+    kept = [sentence for sentence in everything if not sentence.backchannel]
+    for sentence, following in zip(kept, successors(kept), strict=True):
+        yield sentence, following is not None and following.speaker != sentence.speaker
 
 
 def successors(ordered: Sequence[Sentence]) -> list[Sentence | None]:

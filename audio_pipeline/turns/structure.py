@@ -8,8 +8,9 @@ from itertools import pairwise
 from typing import Literal
 
 from audio_pipeline.errors import InputError
-from audio_pipeline.turns.sentences import BACKCHANNELS, SPELLINGS, bare, is_backchannel
-from audio_pipeline.values import Segment, Transcript, Word, join_words, merge_segments
+from audio_pipeline.turns.sentences import ANY_SPELLING, bare, is_backchannel
+from audio_pipeline.values import Segment, Transcript, Word, merge_segments
+from audio_pipeline.writing import QUESTION_MARKS, join_words
 
 Kind = Literal["turn", "backchannel", "aside"]
 _REACH = 1.0  # seconds that a word may lie from its speaker's diarized speech and still belong to it
@@ -33,7 +34,7 @@ class TurnRules:
         """The backchannel words for this language; None if there is no list for it."""
         if self.backchannels is not None:
             return frozenset(bare(word) for phrase in self.backchannels for word in phrase.split())
-        return frozenset((*BACKCHANNELS, *SPELLINGS)) if language in (None, "en") else None
+        return ANY_SPELLING if language in (None, "en") else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +122,7 @@ def _homes(words: Sequence[Word], spans: Sequence[Segment]) -> Iterator[int | No
 
 def _answers(spurt: Talkspurt, before: Talkspurt) -> bool:
     """Whether it follows another speaker's question, after which even a bare "yes" takes the floor."""
-    asked = bool(before.words) and before.words[-1].text.endswith(("?", "？", "؟"))
+    asked = bool(before.words) and before.words[-1].text.endswith(QUESTION_MARKS)
     return asked and spurt.speaker != before.speaker and not spurt.end <= before.end
 
 

@@ -53,3 +53,11 @@ def test_other_tables_are_passed_over_and_two_are_ambiguous(tmp_path):
         (tmp_path / name).write_text(CLEAN)
     with pytest.raises(InputError, match="name one with --metadata"):
         find_metadata(tmp_path)
+
+
+def test_people_who_are_not_known_are_not_one_person(tmp_path):
+    rows = "recording,speaker,person,seniority\na,A,NA,PhD\na,B,Na,phd.\nb,NA,n/a,NA\n"
+    (tmp_path / "people.csv").write_text(rows)
+    found = read_metadata(tmp_path / "people.csv")
+    assert found["a"].people == {"A": {"seniority": "PhD"}, "B": {"person": "Na", "seniority": "PhD"}}
+    assert found["b"].people == {}

@@ -85,3 +85,8 @@ def test_the_time_left_follows_the_pace_and_not_the_failures(monkeypatch, caplog
     with caplog.at_level(logging.INFO):
         meter.tell("b: done")
     assert caplog.messages == ["[2/4] b: done (about 3 min left)"]
+
+
+def test_a_corpus_and_a_language_in_any_spelling():
+    recipe = make_recipe({"corpus": "CHiME", "language": "English"})
+    assert (recipe.corpus, recipe.language) == ("chime", "en")

@@ -6,9 +6,10 @@ import pytest
 import soundfile
 
 from audio_pipeline import audio, read
+from audio_pipeline.files import package_file
 from audio_pipeline.speech import models
 
-SAMPLE = models.package_file("pyannote.audio", "sample/sample.wav")
+SAMPLE = package_file("pyannote", "audio/sample/sample.wav")
 
 
 @pytest.fixture(scope="session")

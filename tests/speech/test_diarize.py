@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.sparse import csr_array
 
-from audio_pipeline import ModelError, Transcript, audio, read
+from audio_pipeline import ModelError, Segment, Transcript, audio, read
 from audio_pipeline.audio import RATE
 from audio_pipeline.scoring import score_recording
 from audio_pipeline.speech import models
@@ -39,6 +39,24 @@ def test_quiet_speech_with_a_click(diarizer, decoded, speech, reference):
 
 def test_one_speaker(diarizer, decoded, speech):
     assert count(diarizer(decoded(speech[round(21.8 * RATE) : round(27.8 * RATE)]))) == 1
+
+
+def test_twelve_speakers_of_a_given_number(data, diarizer, decoded, tmp_path):
+    turns = []
+    for path in sorted((data / "audio/long").glob("*.opus")):
+        mix, (truth,) = audio.decode([path], tmp_path / path.stem).mix, read(path.with_suffix(".rttm"))
+        for name in truth.speakers:
+            own = sorted((s for s in truth.segments if s.speaker == name), key=lambda s: -s.duration)
+            turns += [(name, audio.load(mix, s.start, min(s.end, s.start + 4))) for s in own[:4]]
+    turns = [turns[index] for index in np.random.default_rng(0).permutation(len(turns))]
+    parts = [np.pad(samples, (0, RATE // 2)) for _, samples in turns]
+    edges = np.cumsum([0, *map(len, parts)]) / RATE
+    truth = Transcript(
+        "", segments=tuple(Segment(edges[n], edges[n + 1] - 0.5, who) for n, (who, _) in enumerate(turns))
+    )
+    segments = diarizer(decoded(np.concatenate(parts)), 12)
+    errors = score_recording(truth, Transcript("", segments=segments))["der"]
+    assert len(truth.speakers) == count(segments) == 12 and errors.parts["confusion"] < 0.3 * errors.length
 
 
 @pytest.mark.parametrize("samples", [np.zeros(5 * RATE), np.zeros(1), np.ones(RATE) / 2, np.zeros(RATE // 5)])

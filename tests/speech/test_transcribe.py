@@ -16,7 +16,8 @@ from audio_pipeline.speech import models
 from audio_pipeline.speech.attribute import attribute
 from audio_pipeline.speech.force_align import force_align
 from audio_pipeline.speech.packing import WINDOW, on_grid, pack
-from audio_pipeline.values import join_words, merge_segments
+from audio_pipeline.values import merge_segments
+from audio_pipeline.writing import join_words
 
 SPANS = st.lists(st.tuples(st.integers(0, 9000), st.integers(1, 4000)), max_size=12)
 

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from audio_pipeline import corpora
+from audio_pipeline.correction.recognisers import recognised
 from audio_pipeline.errors import ModelError
 from audio_pipeline.turns.arrays import save_arrays
 from audio_pipeline.turns.turn_end import SHIPPED_VOICE
@@ -14,6 +16,7 @@ from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.study import study
 from audio_pipeline.turns.turn_end.syntax import Syntax, tagger
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, Talk
+from audio_pipeline.turns.turn_end.timing import ctc_aligned
 from audio_pipeline.values import Transcript, Word
 
 
@@ -49,19 +52,27 @@ def test_the_shipped_model_on_ami_test(meetings, model):
     assert all(scores[task]["false_alarm_cut"] > 0.43 for task in PAUSES)
 
 
+def test_the_shipped_model_on_a_simulated_recogniser_s_words(meetings, model):
+    talks = [Talk.of(replace(one, words=recognised(one.words, Random(0)))) for one in meetings.values()][:4]
+    assert all(ctc_aligned(talk.heard).mean() > 0.9 for talk in talks)
+    assert ctc_aligned(Talk.of(meetings["IS1009a"]).heard).mean() < 0.01
+    scores = study(model, talks).scores
+    assert all(scores[task]["f_take"] > scores[task]["models"]["always_take"]["f_take"] + 0.1 for task in PAUSES)
+
+
 @pytest.mark.parametrize("task", ["all_words", *PAUSES])
 def test_changing_the_future_and_the_punctuation_changes_no_prediction(meetings, model, task):
     whole, wait = meetings["IS1009a"], PAUSES.get(task, 0)
     whole = replace(whole, words=whole.words[:500])
     talk = Talk.of(whole)
-    before = model.odds(talk, [task])[task]
+    before = model.odds(talk, [task])[task] - model.thresholds(talk, task)
     asked = np.flatnonzero(talk.labels.asked(task))
     for row in asked[:: len(asked) // 8]:
         now = talk.heard.end[row] + wait
         past = [replace(w, text=w.text.strip(".,?").upper(), utterance=0) for w in whole.words if w.end <= now]
         under_way = [replace(w, text="zebra?", end=now + 3) for w in whole.words if w.start < now < w.end]
         changed = Talk.of(replace(whole, words=(*past, *under_way, Word("No.", now, now + 1, "newcomer"))))
-        after = model.odds(changed, [task])[task]
+        after = model.odds(changed, [task])[task] - model.thresholds(changed, task)
         assert after[row] == pytest.approx(before[row], abs=2e-3)
 
 

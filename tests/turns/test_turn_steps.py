@@ -1,5 +1,6 @@
 import csv
 import shutil
+from dataclasses import replace
 
 import pytest
 from sklearn.metrics import f1_score
@@ -53,3 +54,23 @@ def test_predictions_can_be_rescored_and_odd_transcripts_pass(data, tmp_path):
     assert (len(rows), rescored) == (scores["words"], pytest.approx(scores["f_take"]))
     assert len({row["recording"] for row in table(out / "speakers.csv")}) == 7
     assert outcome.scores["styles"]["sides"] == len(table(out / "styles.csv"))
+
+
+def test_a_language_counts_however_it_is_written(data, tmp_path):
+    (meeting,) = audio_pipeline.read(data / "audio/word-times/EN2002a_0000_mix.tsv")
+    answers = []
+    for language in ("en", "en-GB", "English", "de"):
+        audio_pipeline.write(replace(meeting, language=language), tmp_path / "a.json")
+        answers.append(audio_pipeline.predict_turn_ends(*audio_pipeline.read(tmp_path / "a.json")))
+    assert answers[0] == answers[1] == answers[2] != answers[3]
+
+
+def test_the_dialogue_model_is_pooled_on_dev_and_the_summary_gives_the_result(unpacked, tmp_path):
+    settings = {"only": ["turn_end"], "turn_end.dialogue_model": "shipped"}
+    data = unpacked("ami_public_manual_1.6.2")
+    outcome = audio_pipeline.recipe("ami", tmp_path, data=data, recordings=["ES2011a", "IS1009a"], settings=settings)
+    words = outcome.scores["turn_end"]["all_words"]
+    f = {name: rival["f_take"] for name, rival in words["models"].items()}
+    assert f["always_take"] < f["dialogue_model"] < words["f_take"] > f["without_dialogue_model"] - 0.05
+    line = f"(F for take): Our model {words['f_take']:.3f}; Every word ends the turn {f['always_take']:.3f}"
+    assert line in str(outcome)

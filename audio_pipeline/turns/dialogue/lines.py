@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from audio_pipeline.turns.sentences import bare
 from audio_pipeline.values import Transcript, Utterance, Word
+from audio_pipeline.writing import COMMAS, QUESTION_MARKS
 
 LONGEST = 30  # words; a longer sentence is cut at commas
 
-_STOPS = tuple(".?。？")
-_COMMAS = tuple(",、，")
+_STOPS = (".", "。", *QUESTION_MARKS)  # as the benchmark has them
 
 
 def cut_lines(transcript: Transcript) -> list[Utterance]:
@@ -55,7 +55,7 @@ def _shortened(sentence: tuple[Word, ...]) -> list[tuple[Word, ...]]:
     if len(sentence) <= LONGEST:
         return [sentence]
     parts: list[tuple[Word, ...]] = []
-    for clause in _cut(sentence, _COMMAS):
+    for clause in _cut(sentence, COMMAS):
         if parts and len(parts[-1]) + len(clause) <= LONGEST:
             parts[-1] += clause
         else:

@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from audio_pipeline.errors import InputError
+from audio_pipeline.formats.source import name_key
 from audio_pipeline.formats.table import Row, read_table, write_table
 from audio_pipeline.turns.dialogue.lines import cut_lines
 from audio_pipeline.values import Transcript
@@ -20,7 +21,6 @@ MOST_CHARACTERS = 20_000  # of a turn
 
 _OTHER: dict[Speaker, Speaker] = {"same": "different", "different": "same"}
 _SPELT: dict[str, Speaker] = {"same": "same", "different": "different", "diff": "different", "other": "different"}
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "-", ".")  # as R, spreadsheets and SPSS write it
 _ALIASES = {
     "first": ("first_turn", "turn_1", "turn1"),
     "second": ("second_turn", "turn_2", "turn2"),
@@ -67,10 +67,10 @@ def _stimulus(row: Row) -> Stimulus:
             raise row.error(f"the {turn} turn is empty")
         if len(row[turn]) > MOST_CHARACTERS:
             raise row.error(f"the {turn} turn is longer than {MOST_CHARACTERS:,} characters")
-    speaker = row["speaker"].casefold().removesuffix("speaker").strip(" -_")
-    if speaker not in _SPELT and row["speaker"].casefold() not in _MISSING:
+    speaker = name_key(row["speaker"]).removesuffix("speaker").strip(" -_")
+    if speaker not in _SPELT and not row.lacks("speaker"):
         raise row.error(f"speaker is {row['speaker']!r}: write same or different, or leave it empty")
-    time = None if row["response_time"].casefold() in _MISSING else row.number("response_time")
+    time = None if row.lacks("response_time") else row.number("response_time")
     own = ("first", "second", "condition", "speaker", "response_time")
     others = {row.table.headings[name]: cell for name, cell in row.cells.items() if name not in own}
     return Stimulus(row["first"], row["second"], row["condition"], _SPELT.get(speaker), time, others)
@@ -103,7 +103,7 @@ def cells(results: Sequence[Surprisal]) -> list[dict[str, Any]]:
     groups: dict[tuple[str, Speaker], list[Surprisal]] = defaultdict(list)
     for result in results:
         for speaker in [result.stimulus.speaker] if result.stimulus.speaker else SPEAKERS:
-            groups[result.stimulus.condition.casefold(), speaker].append(result)
+            groups[name_key(result.stimulus.condition), speaker].append(result)
     return [
         {
             "condition": condition,
@@ -162,7 +162,8 @@ def preferences(results: Sequence[Surprisal], fewest_words: int = 1) -> dict[str
     """How often the true speaker is the less surprising, among congruent stimuli; `balanced` is the mean of the two."""
     won: dict[str, list[bool]] = defaultdict(list)
     for one in results:
-        if one.stimulus.condition == "congruent" and (true := one.stimulus.speaker) and len(one.words) >= fewest_words:
+        congruent = name_key(one.stimulus.condition) == "congruent"
+        if congruent and (true := one.stimulus.speaker) and len(one.words) >= fewest_words:
             won[true].append(one.total(true) < one.total(_OTHER[true]))
     shares = {speaker: fmean(own) for speaker, own in won.items()}
     return shares | {"balanced": fmean(shares.values())} if len(shares) == 2 else shares

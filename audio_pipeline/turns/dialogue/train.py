@@ -19,7 +19,7 @@ from audio_pipeline.turns.dialogue.card import Card
 from audio_pipeline.turns.dialogue.head import TurnHead
 from audio_pipeline.turns.dialogue.lines import cut_lines, heard_lines
 from audio_pipeline.turns.dialogue.model import WINDOW, DialogueModel, Stream
-from audio_pipeline.turns.sentences import sentences, successors
+from audio_pipeline.turns.sentences import floor_sentences, sentences
 from audio_pipeline.values import Transcript
 
 _COMMON, _DRAWN = 1000, 1000  # tokens that each step's softmax holds besides its own: the most frequent, and a sample
@@ -84,10 +84,8 @@ def train_dialogue_model(
 
 def _lessons(model: DialogueModel, transcript: Transcript) -> tuple[Lesson, Lesson]:
     """A dialogue as it is written down, and as it was heard."""
-    held = [sentence for sentence in sentences(transcript) if not sentence.backchannel]
     shifts = np.zeros(len(transcript.words), np.bool_)
-    for sentence, following in zip(held, successors(held), strict=True):
-        shifts[sentence.last] = following is not None and following.speaker != sentence.speaker
+    shifts[[sentence.last for sentence, taken in floor_sentences(sentences(transcript)) if taken]] = True
     written, (heard, order) = cut_lines(transcript), heard_lines(transcript.words)
     index = {id(word): number for number, word in enumerate(transcript.words)}
     in_writing = shifts[[index[id(word)] for line in written for word in line.words]]

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from audio_pipeline.errors import InputError, suggestion
+from audio_pipeline.formats.source import name_key
 from audio_pipeline.formats.table import read_table, write_table
 from audio_pipeline.turns.next_speaker.items import Items, Question
 
@@ -30,21 +31,21 @@ def write_questions(path: Path, questions: Iterable[Question]) -> None:
 def read_guesses(path: Path, recordings: Mapping[str, Items]) -> Guesses:
     """Item n asks who speaks after the recording's nth utterance. A row without a guess is left out."""
     guesses: dict[Key, dict[str, str]] = defaultdict(dict)
-    named = {name.casefold(): items for name, items in recordings.items()}
+    named = {name_key(name): items for name, items in recordings.items()}
     for row in read_table(path, ("recording", "item", "annotator", "guess"), _ALIASES):
         if not row["guess"]:
             continue
-        if (items := recordings.get(row["recording"]) or named.get(row["recording"].casefold())) is None:
+        if (items := recordings.get(row["recording"]) or named.get(name_key(row["recording"]))) is None:
             raise row.error(f"{row['recording']} is not a test recording{suggestion(row['recording'], recordings)}")
         if not (item := row.number("item")).is_integer() or not 1 <= item <= len(items):
             raise row.error(f"item is {row['item']}, and {items.recording} has items 1 to {len(items)}")
-        alike = [name for name in items.speakers if name.casefold() == row["guess"].casefold()]
+        alike = [name for name in items.speakers if name_key(name) == name_key(row["guess"])]
         if not alike:
             raise row.error(f"{row['guess']} is not in {items.recording}{suggestion(row['guess'], items.speakers)}")
         if not row["annotator"]:
             raise row.error("the guess has no annotator")
         guess = row["guess"] if row["guess"] in alike else alike[0]
-        if guesses[items.recording, int(item) - 1].setdefault(row["annotator"].casefold(), guess) != guess:
+        if guesses[items.recording, int(item) - 1].setdefault(name_key(row["annotator"]), guess) != guess:
             raise row.error(f"{row['annotator']} has already made another guess at this item")
     if not guesses:
         raise InputError(f"{path} holds no guesses")

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from audio_pipeline.turns.dialogue.lines import last_spoken, recency
 from audio_pipeline.turns.next_speaker.items import PROSODIC, Floats, Ints, Items
-from audio_pipeline.turns.sentences import BACKCHANNELS, SPELLINGS, bare, ends_sentence, is_backchannel
+from audio_pipeline.turns.sentences import ANY_SPELLING, bare, is_backchannel
 from audio_pipeline.values import Utterance, Word
+from audio_pipeline.writing import COMMAS, QUESTION_MARKS, ends_sentence
 
 Columns = dict[str, NDArray[np.number] | NDArray[np.bool_]]  # each (lines, speakers), or (lines, 1) if alike for all
 
@@ -20,7 +21,6 @@ PROSODY = "prosody."  # and of each that rests on audio
 RECENT = 3  # the latest lines, whoever spoke them, that are described in full
 OWN = 2  # and each candidate's own latest lines
 
-_LISTED = frozenset((*BACKCHANNELS, *SPELLINGS))
 _BRIEF = 2  # words
 
 
@@ -75,8 +75,10 @@ def _text_columns(items: Items, history: History) -> Columns:
     length = np.array([len(line.words) for line in lines])
     closing = [line.words[-1].text for line in lines]
     finished = np.array([ends_sentence(text) for text in closing])
-    question = np.array([text.endswith(("?", "？")) for text in closing])
-    listening = np.array([items.english and is_backchannel((w.text for w in line.words), _LISTED) for line in lines])
+    question = np.array([text.endswith(QUESTION_MARKS) for text in closing])
+    listening = np.array(
+        [items.english and is_backchannel((w.text for w in line.words), ANY_SPELLING) for line in lines]
+    )
     ranks, words = recency(history.who, own.shape[1]), np.append(np.cumsum(length), 0)
     found = history.describe(
         {
@@ -84,7 +86,7 @@ def _text_columns(items: Items, history: History) -> Columns:
             "one_word": length == 1,
             "finished": finished,
             "question": question,
-            "comma": np.array([text.endswith((",", "、", "，")) for text in closing]),
+            "comma": np.array([text.endswith(COMMAS) for text in closing]),
             "lower_case": np.array([line.words[0].text[:1].islower() for line in lines]),
             "continues": history.who == _back(history.who, 1, -1),
             ENGLISH + "backchannel": listening,

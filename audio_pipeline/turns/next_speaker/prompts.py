@@ -12,7 +12,7 @@ import numpy as np
 from audio_pipeline.errors import InputError
 from audio_pipeline.language_model import Example, LanguageModel
 from audio_pipeline.turns.next_speaker.items import Floats, Items, Question
-from audio_pipeline.values import join_words
+from audio_pipeline.writing import join_words
 
 INSTRUCTION = "Continue this conversation between {names}. Begin with whoever talks next."
 RANK = 8

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from audio_pipeline.turns.next_speaker.history import RECENT, Columns, History, columns
 from audio_pipeline.turns.next_speaker.items import Floats, Items
-from audio_pipeline.turns.sentences import SPELLINGS, bare
+from audio_pipeline.turns.sentences import standard
 
 SLOTS = 6  # words that stand for a line: its first three and its last three
 
@@ -45,16 +45,15 @@ def states(weights: Mapping[str, Any], inputs: Inputs, library: ModuleType = np)
     for kept, written in zip(1 - gates, gates * (hidden @ weights["write"]), strict=True):
         memories.append(memories[-1] * kept + written)
     rivals = hidden.mean(-2) @ weights["rivals"] + weights["rivals_bias"]
-    return (hidden @ weights["hidden"] + rivals[..., None, :] + library.stack(memories[1:]) @ weights["read"]).clip(
-        min=0
-    )
+    remembered = library.stack(memories[1:]) @ weights["read"]
+    return (hidden @ weights["hidden"] + rivals[..., None, :] + remembered).clip(min=0)
 
 
 def line_words(items: Items) -> list[list[str]]:
     """For each line, the word in each of the `SLOTS`; empty where the line is too short."""
     found = []
     for line in items.lines:
-        tokens = [SPELLINGS.get(token := bare(word.text), token) for word in line.words]
+        tokens = [standard(word.text) for word in line.words]
         padding = [""] * (SLOTS // 2)
         found.append((tokens + padding)[: SLOTS // 2] + (padding + tokens)[-SLOTS // 2 :])
     return found
@@ -96,9 +95,7 @@ def _stack(found: Columns, names: Sequence[str], items: Items, width: int) -> ND
 class Ranker:
     layout: Layout
     english: bool
-    weights: Mapping[
-        str, NDArray[np.float32]
-    ]  # of one or more networks, along the first axis; their votes are averaged
+    weights: Mapping[str, NDArray[np.float32]]  # of one or more networks, along the first axis; they vote
 
     def logits(self, items: Items) -> Floats:
         """(items, speakers). A candidate's chance is the sum over a short, a middling and a long next line."""

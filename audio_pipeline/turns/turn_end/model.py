@@ -14,6 +14,7 @@ from audio_pipeline.turns.arrays import load_arrays, sigmoid
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
 from audio_pipeline.turns.turn_end.inputs import Inputs, encode
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Floats, Talk
+from audio_pipeline.turns.turn_end.timing import ctc_aligned
 from audio_pipeline.turns.turn_end.voice import VoiceModel
 
 States = NDArray[np.float32]
@@ -36,9 +37,10 @@ class TurnEndModel:
             raise ModelError(f"{path} is not a turn-end model")
         return cls(arrays, VoiceModel.load(voice) if voice else None)
 
-    def threshold(self, task: str) -> float:
-        """The log odds from which the answer is `take`."""
-        return float(self.arrays["thresholds"][TASKS.index(task)])
+    def thresholds(self, talk: Talk, task: str) -> Floats:
+        """At each word, the log odds from which the answer is `take`. A CTC aligner's times have their own."""
+        found: Floats = self.arrays["thresholds"][ctc_aligned(talk.heard).astype(int), TASKS.index(task)]
+        return found
 
     def has_met(self, recording: str) -> bool:
         return recording in self.arrays["recordings"]
@@ -50,7 +52,7 @@ class TurnEndModel:
     def predict(self, talk: Talk) -> tuple[Floats, NDArray[np.bool_]]:
         """The probability of `take` at every word, and the decision."""
         odds = self.with_voice(talk, self.odds(talk, ["all_words"])["all_words"])
-        return sigmoid(odds), odds >= self.threshold("all_words")
+        return sigmoid(odds), odds >= self.thresholds(talk, "all_words")
 
     def with_voice(self, talk: Talk, odds: Floats) -> Floats:
         """Revised by prosody, if there is any and this is not a recording that its weights were fitted to."""

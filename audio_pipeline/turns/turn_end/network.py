@@ -19,6 +19,7 @@ from audio_pipeline.turns.turn_end.inputs import UNKNOWN, encode
 from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold
 from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.talk import PAUSES, TASKS, WAITS, Talk
+from audio_pipeline.turns.turn_end.timing import ctc_aligned
 
 _NETWORKS = 3  # one that is trained for as long as these together learns its lessons by heart
 _WORDS = 4000  # in the vocabulary
@@ -31,6 +32,7 @@ _NEXT_WORD = 0.25  # its weight in the loss
 _RATE = 5e-3
 _DECAY = 0.15
 _UNREAD = 0.06  # the share of windows shown without their words, so that the model serves other languages too
+_FEWEST = 30  # turn ends in one kind of times, for it to get a threshold of its own
 _SILENCES = (0.1, 0.5, 2.0)  # seconds; whether one follows is learnt beside the real task, as is the next word
 
 
@@ -127,16 +129,25 @@ def train_model(
     arrays = {name: torch.stack([one[name] for one in networks]).half().cpu().numpy() for name in networks[0]} | {
         "words": np.array(words),
         "language": np.array(talks[0].language or "en"),
-        "recordings": np.array([talk.recording for talk in (*talks, *others, *dev)]),
+        "recordings": np.unique([talk.recording for talk in (*talks, *others, *dev)]),
     }
-    untuned = TurnEndModel(arrays)
-    odds, take = [untuned.odds(talk, TASKS) for talk in dev], np.concatenate([talk.labels.take for talk in dev])
-    thresholds = []
-    for task in TASKS:
+    return TurnEndModel(arrays | {"thresholds": _thresholds(TurnEndModel(arrays), dev)})
+
+
+def _thresholds(model: TurnEndModel, dev: Sequence[Talk]) -> NDArray[np.float64]:
+    """(2, tasks): for other times, then for a CTC aligner's, whose odds are too unsure to be cautious with."""
+    each = [model.odds(talk, TASKS) for talk in dev]
+    take = np.concatenate([talk.labels.take for talk in dev])
+    ctc = np.concatenate([ctc_aligned(talk.heard) for talk in dev])
+    thresholds = np.zeros((2, len(TASKS)))
+    for column, task in enumerate(TASKS):
+        odds = np.concatenate([own[task] for own in each])
         asked = np.concatenate([talk.labels.asked(task) for talk in dev])
-        choose = cautious_threshold if task in WAITS else best_f_threshold
-        thresholds.append(choose(np.concatenate([own[task] for own in odds])[asked], take[asked]) if asked.any() else 0)
-    return TurnEndModel(arrays | {"thresholds": np.array(thresholds)})
+        for row, kind in enumerate((~ctc, ctc)) if asked.any() else ():
+            rows = asked & kind if (take & asked & kind).sum() >= _FEWEST else asked
+            choose = cautious_threshold if task in WAITS and not row else best_f_threshold
+            thresholds[row, column] = choose(odds[rows], take[rows])
+    return thresholds
 
 
 def _train(

@@ -58,23 +58,24 @@ def study(
             best[held[owner[tested]]] = voice.revise(plain[held[owner]], _rows(shapes, held[owner]))
 
     others = _classify(talks, shapes, asked, rounds, owner, take) if rounds else {}
-    thresholds = {task: model.threshold(task) for task in TASKS}
+    thresholds = {task: _joined(model.thresholds(talk, task) for talk in test) for task in TASKS}
+    unpooled = thresholds["all_words"]
     if dev:
         shifts, scored = _joined(talk.shifts for talk in test), words[tested]
         known_odds = _joined(model.with_voice(talk, model.odds(talk, ["all_words"])["all_words"]) for talk in dev)
         pooled, threshold, alone = _pool(dev, known_odds, np.column_stack([best, shifts]))
-        parts = {"dialogue_model": shifts >= alone, "without_dialogue_model": best >= thresholds["all_words"]}
+        parts = {"dialogue_model": shifts >= alone, "without_dialogue_model": best >= unpooled}
         others["all_words"] = others.get("all_words", {}) | _rows(parts, scored)
-        best, thresholds["all_words"] = pooled, threshold
+        best, thresholds["all_words"] = pooled, np.full(len(pooled), threshold)
     scores: dict[str, Any] = {}
-    for task, threshold in thresholds.items():
+    for task in TASKS:
         rows = np.flatnonzero(asked[task] & tested)
         truth = take[rows]
         decisions = {"always_take": np.ones(len(rows), bool), **others.get(task, {})}
         if task == "all_words" and any(talk.prosody for talk in test):
-            decisions["without_prosody"] = plain[rows] >= model.threshold(task)
+            decisions["without_prosody"] = plain[rows] >= unpooled[rows]
         rivals = {name: measures(truth, decided) for name, decided in decisions.items()}
-        ours = measures(truth, (best if task == "all_words" else odds[task])[rows] >= threshold)
+        ours = measures(truth, (best if task == "all_words" else odds[task])[rows] >= thresholds[task][rows])
         if task in WAITS:
             theirs, own = rivals["always_take"]["false_alarms"], ours["false_alarms"]
             ours["false_alarm_cut"] = 1 - own / theirs if theirs and own is not None else None

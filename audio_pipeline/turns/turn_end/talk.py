@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from audio_pipeline.features.prosody import Prosody
 from audio_pipeline.features.shape import F0, INTENSITY
 from audio_pipeline.turns.arrays import Columns
-from audio_pipeline.turns.sentences import BACKCHANNELS, SPELLINGS, bare, sentences, successors
+from audio_pipeline.turns.sentences import BACKCHANNELS, floor_sentences, sentences, standard
 from audio_pipeline.values import Transcript
 
 Floats = NDArray[np.float64]
@@ -88,7 +88,7 @@ class Talk:
         seats: dict[str, int] = {}
         ordered = [words[index] for index in order.tolist()]
         heard = Heard(
-            [SPELLINGS.get(token := bare(word.text), token) for word in ordered],
+            [standard(word.text) for word in ordered],
             np.array([word.start for word in ordered], float),
             np.array([word.end for word in ordered], float),
             np.array([seats.setdefault(word.speaker, len(seats)) for word in ordered], np.int64),
@@ -96,19 +96,17 @@ class Talk:
         scored, boundary, take = np.zeros((3, len(words)), bool)
         everything = sentences(transcript, backchannels)
         boundary[[sentence.last for sentence in everything]] = True
-        kept = [sentence for sentence in everything if not sentence.backchannel]
-        for sentence, following in zip(kept, successors(kept), strict=True):
+        for sentence, taken in floor_sentences(everything):
             scored[sentence.first : sentence.last + 1] = True
-            take[sentence.last] = following is not None and following.speaker != sentence.speaker
+            take[sentence.last] = taken
         pause = np.full(len(words), np.inf)
         for own in heard.sides:
             pause[own[:-1]] = np.round(heard.start[own[1:]] - heard.end[own[:-1]], 6)
         shapes = prosody.words(ordered, (*F0, *INTENSITY), causal=True) if prosody else {}
         # Whatever is heard after a word's end belongs to a word that ends later.
         soonest = np.append(np.minimum.accumulate(heard.start[::-1])[::-1], np.inf)
-        silence = np.round(soonest[np.searchsorted(heard.end, heard.end, "right")] - heard.end, 6).clip(
-            0, pause.clip(0)
-        )
+        following = soonest[np.searchsorted(heard.end, heard.end, "right")]
+        silence = np.round(following - heard.end, 6).clip(0, pause.clip(0))
         labels = Labels(scored[order], boundary[order], take[order], pause, silence)
         return cls(transcript.recording, transcript.language, order, heard, labels, shapes)
 

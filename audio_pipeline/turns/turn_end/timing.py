@@ -27,6 +27,7 @@ def own_timing(heard: Heard) -> dict[str, Floats]:
         pace = np.minimum(duration / letters, 0.2)
         found |= {"letters": letters, "drawl": duration / letters / (_running_mean(pace) + 1e-3)}
         found["paused_share"] = 10 * _running_mean(gap >= _BRIDGED)  # low where the aligner gave pauses to the words
+        found["sliver_share"] = 10 * _running_mean(sliver > 0)  # high where it is a CTC aligner
         found |= _habits([heard.tokens[index] for index in own], duration, gap >= 0.5)
         for pause in (0.15, 0.5, 2.0):
             first = latest_flagged(gap >= pause)
@@ -48,6 +49,13 @@ def own_timing(heard: Heard) -> dict[str, Floats]:
         columns[f"changes_{window}"] = (changes - changes[np.searchsorted(heard.end, heard.end - window)]).astype(float)
     columns["speakers"] = np.maximum.accumulate(heard.speaker).clip(0, 4) + 1.0
     return columns
+
+
+def ctc_aligned(heard: Heard) -> Flags:
+    """At each word, whether the times so far look like a CTC aligner's, such as ours."""
+    before = heard.before()
+    gap = (heard.start - heard.end[before]).round(6)
+    return _running_mean((before >= 0) & (gap > 0) & (gap < _BRIDGED)) > 0.4
 
 
 def _habits(tokens: list[str], duration: Floats, after_pause: Flags) -> dict[str, Floats]:

@@ -1,12 +1,12 @@
-"""Loudness: the models get speech at one level, however it was recorded."""
+"""Loudness, frame by frame: the models and the pages get speech at one level, however it was recorded."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
-from audio_pipeline.audio import RATE, Samples
+from audio_pipeline.audio import RATE, Samples, read_blocks
 
 FRAME = 0.01  # seconds; the grid on which speech activity is decided
 HOP = round(FRAME * RATE)
@@ -20,8 +20,15 @@ def frame_power(samples: Samples) -> Samples:
 
 
 def file_power(path: Path) -> Samples:
-    """`frame_power` of decoded audio, read a minute at a time."""
-    return np.concatenate([frame_power(block) for block in soundfile.blocks(path, 60 * RATE, dtype="float32")])
+    """`frame_power` of decoded audio."""
+    return np.concatenate([frame_power(block) for block in read_blocks(path)])
+
+
+def speech_peak(blocks: Iterable[Samples], click: float) -> float:
+    """The largest sample, but at most `click` times the loudest hundredth of the frames: speech has no such peaks."""
+    peaks = [np.maximum.reduceat(abs(block - block.mean()), np.arange(0, len(block), HOP)) for block in blocks]
+    heights = np.concatenate([np.zeros(1), *peaks])
+    return float(min(heights.max(), click * np.quantile(heights[heights > 0], 0.99))) if heights.any() else 0.0
 
 
 def gain(power: Samples) -> float:
