@@ -13,6 +13,7 @@ from audio_pipeline.runner.next_speaker import load_dialogue_model
 from audio_pipeline.runner.steps import Experiment, Job, NoSettings, Setup, Stage
 from audio_pipeline.runner.store import Facts, json_bytes
 from audio_pipeline.runner.turn_stages import best_timed, prosody_of, uses_reference
+from audio_pipeline.turns.arrays import load_arrays, save_arrays
 from audio_pipeline.turns.dialogue.card import find_tuned_model
 from audio_pipeline.turns.sentences import BACKCHANNELS
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from audio_pipeline.turns.turn_end.model import TurnEndModel
     from audio_pipeline.turns.turn_end.talk import Talk
 
-_VERSION = 2
+_VERSION = 3
+_ODDS = "odds.npz"
 _COLUMNS = ("recording", "speaker", "start", "end", "word", "truth", "prediction", "probability")
 _NAMES = {
     "one_rule": "One rule",
@@ -85,8 +87,11 @@ def _talk(run: "Run", job: Job, references: bool = False) -> "tuple[Transcript, 
 
     transcript = best_timed(job, references)
     transcript = replace(transcript, language=transcript.language or job.language)
-    prosody = None if uses_reference(job, references) else prosody_of(job)
-    return transcript, Talk.of(transcript, _backchannels(run), prosody)
+    own = not uses_reference(job, references)
+    talk = Talk.of(transcript, _backchannels(run), prosody_of(job) if own else None)
+    if own and job.key(PREDICT.name):  # the network has been over these words once
+        talk = replace(talk, odds=load_arrays(job.results[PREDICT.name].folder / _ODDS))
+    return transcript, talk
 
 
 def _keys(run: "Run", job: Job, references: bool = False) -> object:
@@ -95,7 +100,11 @@ def _keys(run: "Run", job: Job, references: bool = False) -> object:
 
 
 def _predict(setup: Setup[NoSettings], job: Job, folder: Path) -> Facts:
+    from audio_pipeline.turns.turn_end.talk import TASKS
+
     model, (_, talk) = setup.load(_load, **setup.models), _talk(setup.run, job)
+    talk = replace(talk, odds=model.odds(talk, TASKS))
+    save_arrays(folder / _ODDS, talk.odds)
     rows, (probability, prediction) = talk.scored_rows, model.predict(talk)
     columns = {"word": talk.order, "probability": probability.round(4), "prediction": prediction * 1}
     kept = {name: column[rows].tolist() for name, column in (columns | {"truth": talk.labels.take * 1}).items()}
@@ -232,7 +241,6 @@ def _train_inputs(setup: Setup[TrainSettings]) -> object:
 
 def _train(setup: Setup[TrainSettings], folder: Path) -> None:
     from audio_pipeline.correction.recognisers import recognised
-    from audio_pipeline.turns.arrays import save_arrays
     from audio_pipeline.turns.turn_end.network import train_model
     from audio_pipeline.turns.turn_end.talk import Talk
 

@@ -49,7 +49,7 @@ def test_the_shipped_model_on_ami_test(meetings, model):
     scores = study(model, [Talk.of(transcript) for transcript in meetings.values()]).scores
     assert (scores["all_words"]["words"], scores["all_words"]["takes"]) == (84737, 4278)
     assert scores["all_words"]["f_take"] > 0.47
-    assert all(scores[task]["false_alarm_cut"] > 0.43 for task in PAUSES)
+    assert all(scores[task]["false_alarm_cut"] > 0.5 for task in PAUSES)
 
 
 def test_the_shipped_model_on_a_simulated_recogniser_s_words(meetings, model):

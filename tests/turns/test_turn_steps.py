@@ -52,6 +52,8 @@ def test_predictions_can_be_rescored_and_odd_transcripts_pass(data, tmp_path):
     assert list(rows[0]) == ["recording", "speaker", "start", "end", "word", "truth", "prediction", "probability"]
     rescored = f1_score(*([row[column] for row in rows] for column in ("truth", "prediction")), pos_label="take")
     assert (len(rows), rescored) == (scores["words"], pytest.approx(scores["f_take"]))
+    alone = audio_pipeline.analyze(folder, tmp_path / "alone", settings={"only": ["turn_end"]})
+    assert table(alone.out / "turn_end.csv") == rows
     assert len({row["recording"] for row in table(out / "speakers.csv")}) == 7
     assert outcome.scores["styles"]["sides"] == len(table(out / "styles.csv"))
 

@@ -62,6 +62,8 @@ class TurnEndModel:
 
     def odds(self, talk: Talk, tasks: Sequence[str]) -> dict[str, Floats]:
         """Log odds of `take` at every word, were it one that the task asks about."""
+        if talk.odds:
+            return {task: talk.odds[task] for task in tasks}
         vocabulary = self._vocabulary if self.reads(talk.language) else {}
         waits = {0.0, *(WAITS[task] for task in tasks if task in WAITS)}
         inputs = {wait: encode(talk.heard, vocabulary, wait) for wait in waits}
@@ -88,7 +90,7 @@ class _Network:
         words = np.hstack([self._weights["own.weight"][now.tokens[:, 0]], self._others(now.tokens)])
         read = self._layer("mix", self._read("now", words, now.clock))
         states = self._layer("join", np.hstack([read, self._recur(read, talk)]))
-        answers = self._linear("answers", states)
+        answers = self._linear("answers", states, 2)  # the others only serve training
         found: dict[str | float, States] = {"all_words": answers[:, 0], "boundaries": answers[:, 1]}
         for column, wait in enumerate(PAUSES.values()):
             if later := inputs.get(wait):
@@ -99,8 +101,8 @@ class _Network:
     def _others(self, tokens: NDArray[np.int32]) -> States:
         return np.hstack([self._weights["other.weight"][column] for column in tokens.T[1:]])
 
-    def _linear(self, name: str, inputs: States) -> States:
-        return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+    def _linear(self, name: str, inputs: States, outputs: int | None = None) -> States:
+        return inputs @ self._weights[f"{name}.weight"][:outputs].T + self._weights[f"{name}.bias"][:outputs]
 
     def _layer(self, name: str, inputs: States) -> States:
         return np.maximum(self._linear(name, inputs), 0)

@@ -77,6 +77,7 @@ class Talk:
     labels: Labels
     prosody: Columns = field(default_factory=dict)  # the shape of each word, where there is audio
     shifts: Floats = field(default_factory=lambda: np.empty(0))  # a dialogue model's log odds of `take`, if asked
+    odds: Columns = field(default_factory=dict)  # the network's for every task, if they are known already
 
     @classmethod
     def of(
