@@ -1,8 +1,9 @@
 """Who speaks next: refitting on a corpus's training split, predicting in each recording, and scoring."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,6 +19,7 @@ from audio_pipeline.turns.dialogue.card import Card, find_tuned_model
 from audio_pipeline.turns.next_speaker import SHIPPED, charts
 from audio_pipeline.turns.next_speaker.items import MOST_SPEAKERS, TASKS, Floats, Items, Task, baselines, find_items
 from audio_pipeline.turns.next_speaker.predictor import POOLED, Predictor, evidence, fit_pool, predictions
+from audio_pipeline.turns.next_speaker.ranker import Ranker
 
 if TYPE_CHECKING:
     from audio_pipeline.runner.run import Run
@@ -112,14 +114,20 @@ def _train_inputs(setup: Setup[NoSettings]) -> object:
     return [keys(jobs), keys(run.split("dev")), prosody, bool(run.split("test")), cuts(run), revisions]
 
 
-def _train(setup: Setup[NoSettings], folder: Path) -> Facts:
+def _refit(jobs: Sequence[Job], cut: bool, task: Task) -> Ranker | None:
     from audio_pipeline.turns.next_speaker.fitting import fit_ranker
+
+    found = [items for job in jobs if (items := items_of(job, cut, prosody=True).get(task))]
+    return fit_ranker(found) if sum(map(len, found)) >= _FEWEST_ITEMS else None
+
+
+def _train(setup: Setup[NoSettings], folder: Path) -> Facts:
+    from audio_pipeline.runner.side_by_side import side_by_side
 
     run, models = setup.run, _current_models(setup.run)
     jobs, shipped = [job for job in run.split("train") if job.outline], Predictor.load(models["model"].path)
-    found = [items_of(job, cuts(run), prosody=True) for job in jobs]
-    by_task = {task: [own[task] for own in found if task in own] for task in TASKS}
-    fitted = {task: fit_ranker(own) for task, own in by_task.items() if sum(map(len, own)) >= _FEWEST_ITEMS}
+    rankers = side_by_side(partial(_refit, jobs, cuts(run)), TASKS)
+    fitted = {task: ranker for task, ranker in zip(TASKS, rankers, strict=True) if ranker}
     seen = frozenset(job.id for job in jobs) | (shipped.recordings if len(fitted) < len(TASKS) else frozenset())
     predictor = Predictor({**shipped.rankers, **fitted}, seen)
     weighed: dict[Task, list[Any]] = {}
