@@ -111,7 +111,7 @@ def make_recipe(table: Mapping[str, Any], overrides: Mapping[str, object] | None
     tables = {step.name: parse(step.settings, top.pop(step.name, {}), step.name) for step in STEPS}
     slurm = _resources(top.pop("slurm", {}))
     recipe = parse(Recipe, top)
-    corpus = recipe.corpus if recipe.corpus.endswith(".toml") else recipe.corpus.lower()
+    corpus = recipe.corpus.lower() if recipe.corpus.isalnum() else recipe.corpus  # a name, or a path
     recipe = replace(recipe, corpus=corpus, language=language_code(recipe.language), tables=tables, slurm=slurm)
     for name in (*recipe.only, *recipe.skip, *filter(None, slurm)):
         if name not in tables:
