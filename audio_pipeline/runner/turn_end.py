@@ -87,9 +87,14 @@ def _talk(run: "Run", job: Job, references: bool = False) -> "tuple[Transcript, 
 
     transcript = best_timed(job, references)
     transcript = replace(transcript, language=transcript.language or job.language)
-    own = not uses_reference(job, references)
-    talk = Talk.of(transcript, _backchannels(run), prosody_of(job) if own else None)
-    if own and job.key(PREDICT.name):  # the network has been over these words once
+    prosody = None if uses_reference(job, references) else prosody_of(job)
+    return transcript, Talk.of(transcript, _backchannels(run), prosody)
+
+
+def _tested(run: "Run", job: Job, references: bool) -> "tuple[Transcript, Talk]":
+    """With the odds that `predict_turn_end` found, if that went over the same words."""
+    transcript, talk = _talk(run, job, references)
+    if job.key(PREDICT.name) and not uses_reference(job, references):
         talk = replace(talk, odds=load_arrays(job.results[PREDICT.name].folder / _ODDS))
     return transcript, talk
 
@@ -162,7 +167,7 @@ def _study(setup: Setup[TurnEndSettings], folder: Path) -> Facts:
     jobs = _split(run, "test", references)
     met = [job.id for job in jobs if model.has_met(job.id)]
     notes = [f"not scored, because the model was trained or tuned on them: {', '.join(met)}"] if met else []
-    if not (test := [_talk(run, job, references) for job in jobs if job.id not in met]):
+    if not (test := [_tested(run, job, references) for job in jobs if job.id not in met]):
         return {"notes": notes}
     train = [_talk(run, job, references)[1] for job in _split(run, "train", references)]
     tested, dev = [talk for _, talk in test], []
@@ -245,15 +250,21 @@ def _train(setup: Setup[TrainSettings], folder: Path) -> None:
     from audio_pipeline.turns.turn_end.talk import Talk
 
     run = setup.run
-    train, others, dev = ([_talk(run, job, True)[1] for job in jobs] for jobs in _lessons(run))
-    if not (train and dev):
+    lessons = _lessons(run)
+    if not (lessons[0] and lessons[2]):
         raise InputError("training the turn-end model needs recordings with word times in both `train` and `dev`")
-    # A reference's times give turn ends away in ways that a recogniser's do not, and the network has to serve both.
-    for talks, jobs in zip((train, others, dev), _lessons(run), strict=True):
+
+    def both_ways(jobs: Sequence[Job]) -> list[Talk]:
+        """A reference's times give turn ends away as a recogniser's do not, and the network has to serve both."""
+        annotated, simulated = [], []
         for job in jobs:
-            reference = best_timed(job, True)
-            heard = replace(reference, words=recognised(reference.words, random.Random(job.id)))
-            talks += [Talk.of(heard, _backchannels(run))] if heard.words else []
+            reference, talk = _talk(run, job, True)
+            annotated.append(talk)
+            if words := recognised(reference.words, random.Random(job.id)):
+                simulated.append(Talk.of(replace(reference, words=words), _backchannels(run)))
+        return annotated + simulated
+
+    train, others, dev = map(both_ways, lessons)
     model = train_model(train, others, dev, setup.settings.steps, run.device, run.checkpoints)
     save_arrays(folder / "out" / "turn_end.npz", model.arrays)
 

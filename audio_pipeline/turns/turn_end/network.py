@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -136,7 +136,7 @@ def train_model(
 
 def _thresholds(model: TurnEndModel, dev: Sequence[Talk]) -> NDArray[np.float64]:
     """(2, tasks): for other times, then for a CTC aligner's, whose odds are too unsure to be cautious with."""
-    each = [model.odds(replace(talk, odds={}), TASKS) for talk in dev]  # any that they have are another model's
+    each = [model.odds(talk, TASKS) for talk in dev]
     take = np.concatenate([talk.labels.take for talk in dev])
     ctc = np.concatenate([ctc_aligned(talk.heard) for talk in dev])
     thresholds = np.zeros((2, len(TASKS)))
