@@ -11,7 +11,7 @@ from audio_pipeline.transcript import Transcript, Word
 from audio_pipeline.turns.arrays import save_arrays
 from audio_pipeline.turns.turn_end import SHIPPED_VOICE
 from audio_pipeline.turns.turn_end.dataset import PAUSES, TASKS, Examples
-from audio_pipeline.turns.turn_end.inputs import encode
+from audio_pipeline.turns.turn_end.inputs import encode, encode_pauses
 from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold, measures
 from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.study import study
@@ -92,17 +92,15 @@ def test_numpy_gives_what_the_trained_network_does(meetings, tmp_path):
     save_arrays(tmp_path / "own.npz", train_model([train], [], [dev], 12, "cpu").arrays)
     model = TurnEndModel.load(tmp_path / "own.npz")
     vocabulary = {word: number for number, word in enumerate(model.arrays["words"])}
-    now, later, side = encode(dev.words, vocabulary), encode(dev.words, vocabulary, 0.25), dev.words.sides[0]
+    now, side, size = encode(dev.words, vocabulary), dev.words.sides[0], len(dev.order)
+    later = encode_pauses(dev.words, vocabulary, np.arange(size), np.full(size, 0.25))
     tokens, timing, *after = (torch.from_numpy(x[side]) for x in (now.tokens, now.timing, later.tokens, later.timing))
     network = Network(len(vocabulary), timing, after[1]).eval()
-    votes = []
-    for member in range(3):
-        network.load_state_dict({name: torch.from_numpy(model.arrays[name][member]) for name in network.state_dict()})
-        with torch.no_grad():
-            answers, pauses = network(tokens[None], timing[None], torch.arange(len(side)), after)
-        votes.append(torch.stack([answers[:, 0], answers[:, 1], pauses[:, 1]]))
+    network.load_state_dict({name: torch.from_numpy(model.arrays[name][0]) for name in network.state_dict()})
+    with torch.no_grad():
+        answers, pauses = network(tokens[None], timing[None], torch.arange(len(side)), after)
     ours = model.odds(dev, TASKS)
-    for task, theirs in zip(("all_words", "boundaries", "pause_250"), torch.stack(votes).mean(0), strict=True):
+    for task, theirs in {"all_words": answers[:, 0], "boundaries": answers[:, 1], "pause_250": pauses[:, 1]}.items():
         np.testing.assert_allclose(ours[task][side], theirs, atol=1e-3, equal_nan=False)
     assert model.has_met(dev.recording) and np.median(ours["all_words"]) < -1
     assert metrics.roc_auc_score(dev.labels.take, ours["all_words"]) > 0.85

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from audio_pipeline.errors import InputError
 from audio_pipeline.findings import Bar, Chart, Findings, Kind
 from audio_pipeline.formats.table import write_table
@@ -59,10 +61,11 @@ def score(
 
     def rows() -> Iterator[tuple[object, ...]]:
         for (transcript, examples), chances, taken in zip(test, found.probabilities, found.predictions, strict=True):
-            for row in examples.scored_rows.tolist():
-                word = transcript.words[examples.order[row]]
-                labels = ("take" if take[row] else "wait" for take in (examples.labels.take, taken))
-                yield examples.recording, word.speaker, word.start, word.end, word.text, *labels, round(chances[row], 4)
+            labels = (np.where(take, "take", "wait") for take in (examples.labels.take, taken))
+            scored, columns = examples.scored_rows, (examples.order, *labels, chances.round(4))
+            for index, *said in zip(*(column[scored].tolist() for column in columns), strict=True):
+                word = transcript.words[index]
+                yield examples.recording, word.speaker, word.start, word.end, word.text, *said
 
     write_table(out / "turn_end.csv", _COLUMNS, rows())
     if found.voice:

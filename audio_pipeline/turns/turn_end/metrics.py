@@ -6,9 +6,8 @@ from audio_pipeline.turns.turn_end.dataset import Flags, Floats
 
 Measures = dict[str, float | None]  # None where one is undefined
 
-# Both leave a margin for data that the threshold was not chosen on.
-_FALSE_ALARM_SHARE = 0.45  # of the baseline's
-_F_LEAD = 0.003  # over the baseline's
+_FALSE_ALARM_SHARE = 0.5  # of the baseline's
+_F_LOSS = 0.05  # the most by which F may fall below the baseline's for that
 
 
 def measures(truth: Flags, prediction: Flags) -> Measures:
@@ -37,11 +36,11 @@ def best_f_threshold(scores: Floats, truth: Flags) -> float:
 
 
 def cautious_threshold(scores: Floats, truth: Flags) -> float:
-    """Against calling everything `take`: the best F with under half its false alarms, or the fewest with a better F."""
+    """Against calling everything `take`: the best F with half its false alarms, or the fewest with a similar F."""
     cuts, f, false_alarms = _curve(scores, truth)
-    ahead = f >= min(f[-1] + _F_LEAD, f.max())
-    enough = max(_FALSE_ALARM_SHARE * false_alarms[-1], false_alarms[ahead].min())
-    return float(cuts[(f * (ahead & (false_alarms <= enough))).argmax()])
+    similar = f >= f[-1] - _F_LOSS
+    enough = max(_FALSE_ALARM_SHARE * false_alarms[-1], false_alarms[similar].min())
+    return float(cuts[(f * (similar & (false_alarms <= enough))).argmax()])
 
 
 def _curve(scores: Floats, truth: Flags) -> tuple[Floats, Floats, Floats]:

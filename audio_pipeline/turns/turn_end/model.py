@@ -14,7 +14,7 @@ from audio_pipeline.features.compiled import compiled
 from audio_pipeline.turns.arrays import load_arrays, sigmoid
 from audio_pipeline.turns.turn_end import SHIPPED, SHIPPED_VOICE
 from audio_pipeline.turns.turn_end.dataset import PAUSES, TASKS, WAITS, Examples, Flags, Floats
-from audio_pipeline.turns.turn_end.inputs import Inputs, encode
+from audio_pipeline.turns.turn_end.inputs import Inputs, encode, encode_pauses
 from audio_pipeline.turns.turn_end.timing import ctc_aligned
 from audio_pipeline.turns.turn_end.voice import VoiceModel
 
@@ -25,7 +25,7 @@ States = NDArray[np.float32]
 class TurnEndModel:
     """`arrays` holds `words`, `language`, `thresholds`, the `recordings` that it was trained on, and the weights.
 
-    The weights are those of several networks, along the first axis. Their log odds are averaged.
+    The weights are those of one or more networks, along the first axis. Their log odds are averaged.
     """
 
     arrays: Mapping[str, NDArray[Any]]
@@ -69,11 +69,14 @@ class TurnEndModel:
         if examples.odds:
             return {task: examples.odds[task] for task in tasks}
         vocabulary = self._vocabulary if self.reads(examples.language) else {}
-        waits = {0.0, *(WAITS[task] for task in tasks if task in WAITS)}
-        inputs = {wait: encode(examples.words, vocabulary, wait) for wait in waits}
-        rows = {wait: (examples.labels.pause >= wait) | (not only_asked) for wait in waits}
-        votes = [network.odds(inputs, rows, examples) for network in self._networks]
-        return {task: np.mean([vote[WAITS.get(task, task)] for vote in votes], axis=0, dtype=float) for task in tasks}
+        waits, needed = np.array(list(PAUSES.values())), [WAITS.get(task) for task in tasks]
+        paused = ((examples.labels.pause[:, None] >= waits) | (not only_asked)) & [wait in needed for wait in waits]
+        at, column = np.nonzero(paused)
+        now = encode(examples.words, vocabulary)
+        later = encode_pauses(examples.words, vocabulary, at, waits[column]) if len(at) else None
+        found = np.mean([one.odds(examples, now, later, paused) for one in self._networks], axis=0, dtype=float)
+        columns = ["all_words", "boundaries", *PAUSES.values()]
+        return {task: found[:, columns.index(WAITS.get(task, task))] for task in tasks}
 
     @cached_property
     def _vocabulary(self) -> dict[str, int]:
@@ -90,24 +93,18 @@ class _Network:
         self._weights = weights
         self._recurrent = np.ascontiguousarray(weights["lstm.weight_hh_l0"].T)
 
-    def odds(
-        self, inputs: Mapping[float, Inputs], rows: Mapping[float, Flags], examples: Examples
-    ) -> dict[str | float, States]:
-        """From the inputs after each wait. The answers at the word's end go by their task, the others by their wait."""
-        now = inputs[0]
+    def odds(self, examples: Examples, now: Inputs, later: Inputs | None, paused: Flags) -> States:
+        """A column for every word, one for boundaries and one for each of `PAUSES`. `later` is of those `paused`."""
         words = np.hstack([self._weights["own.weight"][now.tokens[:, 0]], self._others(now.tokens)])
         read = self._layer("mix", self._input_layer("now", words, now.timing))
         states = self._layer("join", np.hstack([read, self._lstm(read, examples)]))
-        answers = self._linear("answers", states, 2)  # the others only serve training
-        found: dict[str | float, States] = {"all_words": answers[:, 0], "boundaries": answers[:, 1]}
-        for column, wait in enumerate(PAUSES.values()):
-            if later := inputs.get(wait):
-                own = rows[wait]
-                during_pause = self._input_layer("later", self._others(later.tokens[own]), later.timing[own])
-                joined = self._layer("rejoin", np.hstack([states[own], during_pause]))
-                found[wait] = np.full(len(states), np.nan, np.float32)
-                found[wait][own] = self._linear("pauses", joined)[:, column]
-        return found
+        after = np.full(paused.shape, np.nan, np.float32)
+        if later:
+            at, column = np.nonzero(paused)
+            during_pause = self._input_layer("later", self._others(later.tokens), later.timing)
+            joined = self._layer("rejoin", np.hstack([states[at], during_pause]))
+            after[paused] = self._linear("pauses", joined)[np.arange(len(at)), column]
+        return np.hstack([self._linear("answers", states, 2), after])  # the other answers only serve training
 
     def _others(self, tokens: NDArray[np.int32]) -> States:
         return np.hstack([self._weights["other.weight"][column] for column in tokens.T[1:]])

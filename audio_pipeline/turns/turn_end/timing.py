@@ -10,6 +10,7 @@ from audio_pipeline.turns.turn_end.dataset import Flags, Floats, Indices, Words
 
 _NEVER = 60.0  # seconds; nothing longer makes a difference
 _SPURT = 0.3  # seconds of silence that end a run of speech
+_WINDOWS = 0.25, 0.6, 1.5, 4, 15, 60  # seconds over which the others' talk is added up
 _SHORT_GAP = 0.1  # seconds; a CTC aligner leaves short gaps between words, which other aligners give to a word
 _BRIEF, _BRIEF_SHARE = (
     0.5,
@@ -82,8 +83,8 @@ def _word_history(tokens: list[str], duration: Floats, after_pause: Flags) -> di
     }
 
 
-def others_timing(words: Words, wait: float = 0.0) -> tuple[dict[str, Floats], Indices]:
-    """The others' speech up to `wait` seconds after each word's end, and their latest whole word (-1 for none)."""
+def others_timing(words: Words, at: Indices, waits: Floats) -> tuple[dict[str, Floats], Indices]:
+    """The others' speech up to `waits` seconds after the words `at` end, and their latest whole word (-1 for none)."""
     size = len(words.tokens)
     began, position = np.zeros(size), np.zeros(size)  # of the run of speech that each word belongs to
     for side in words.sides:
@@ -94,13 +95,14 @@ def others_timing(words: Words, wait: float = 0.0) -> tuple[dict[str, Floats], I
         began[own], position[own] = words.start[own][first], np.arange(len(own)) - first
     by_start = np.lexsort((words.speaker, words.start))
     columns: dict[str, Floats] = {}
-    latest = np.full(size, -1)
-    for own in words.sides:
-        now, speaker = words.end[own] + wait, words.speaker[own[0]]
+    latest = np.full(len(at), -1)
+    for side in words.sides:
+        rows = np.flatnonzero(words.speaker[at] == (speaker := words.speaker[side[0]]))
+        now = words.end[own := at[rows]] + waits[rows]
         ended, started = np.flatnonzero(words.speaker != speaker), by_start[words.speaker[by_start] != speaker]
         ends, starts, onsets = words.end[ended], words.start[started], np.unique(began[started])
         done, begun, runs = (np.searchsorted(times, now) for times in (ends, starts, onsets))
-        latest[own] = np.append(-1, ended)[done]
+        latest[rows] = np.append(-1, ended)[done]
         run_start = _at(began[started], begun, -_NEVER)
         onset = _at(onsets, runs, -_NEVER)
         found = {
@@ -116,19 +118,22 @@ def others_timing(words: Words, wait: float = 0.0) -> tuple[dict[str, Floats], I
             "other_duration": _at(ends - words.start[ended], done, 0),
         }
         found = {name: np.minimum(column, _NEVER) for name, column in found.items()}
-        content, spoken = np.append(0, np.cumsum(words.content[ended])), _spoken(starts, ends, now)
-        for window in (0.25, 0.6, 1.5, 4, 15, 60):
-            earlier = np.searchsorted(ends, now - window)
-            found[f"others_time_{window}"] = np.maximum(spoken - _spoken(starts, ends, now - window), 0).round(4)
-            found[f"others_content_{window}"] = content[done] - content[earlier]
-            found[f"others_onsets_{window}"] = (runs - np.searchsorted(onsets, now - window)).astype(float)
-        _fill(columns, found, own, size)
+        content, then = np.append(0, np.cumsum(words.content[ended])), now - np.array(_WINDOWS)[:, None]
+        recent = {
+            "time": np.maximum(_spoken(starts, ends, now) - _spoken(starts, ends, then), 0).round(4),
+            "content": content[done] - content[np.searchsorted(ends, then)],
+            "onsets": runs - np.searchsorted(onsets, then),
+        }
+        found |= {f"others_{name}_{window}": recent[name][n] for n, window in enumerate(_WINDOWS) for name in recent}
+        _fill(columns, found, rows, len(at))
     return columns, latest
 
 
 def _fill(columns: dict[str, Floats], found: dict[str, Floats], rows: Indices, size: int) -> None:
     for name, column in found.items():
-        columns.setdefault(name, np.zeros(size))[rows] = column
+        if name not in columns:
+            columns[name] = np.zeros(size)
+        columns[name][rows] = column
 
 
 def latest_flagged(flags: Flags) -> Indices:
