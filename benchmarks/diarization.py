@@ -23,7 +23,7 @@ from audio_pipeline.speech.diarization import models, voices
 from audio_pipeline.speech.diarization.clustering import Weights
 from audio_pipeline.speech.diarization.diarize import Diarizer
 from audio_pipeline.speech.diarization.embedding import Embedder
-from audio_pipeline.speech.diarization.enrolment import speaker_prints
+from audio_pipeline.speech.diarization.enrolment import prints_in_settings, speaker_prints
 from audio_pipeline.speech.diarization.microphones import separate_microphones
 from audio_pipeline.speech.diarization.training.simulation import Conversation, simulate, without_pauses
 from audio_pipeline.turns.structure import Turn, find_turns
@@ -133,7 +133,8 @@ def names(bench: Bench) -> Iterator[str]:
         return speaker_prints(bench.embedder, audio.Decoded(path, (), len(samples) / audio.RATE), speech)
 
     (samples, conversations), limits = other_chapters(bench.data), Weights.load().voices.tolist()
-    known = {name: prints_of(one, [Segment(0, len(one) / audio.RATE, name)])[name] for name, one in samples.items()}
+    clips = {name: np.array_split(one, round(len(one) / audio.RATE / 2)) for name, one in samples.items()}
+    known = {name: prints_in_settings(bench.embedder, own) for name, own in clips.items()}
     heard = [prints_of(one.samples, one.segments) for one in conversations]
     named = [true == name for own in heard for true, name in voices.name_speakers(own, known, limits).items()]
     count = len(conversations)

@@ -102,14 +102,14 @@ def _name(work: Work, prints: File, samples: Mapping[str, Sequence[_Sample]], mo
 
 def _known_voices(
     samples: Mapping[str, Sequence[_Sample]], models: Mapping[str, Model], device: str
-) -> dict[str, VoicePrint]:
+) -> dict[str, list[VoicePrint]]:
     from audio_pipeline.speech.diarization.diarize import Diarizer
     from audio_pipeline.speech.diarization.embedding import Embedder
-    from audio_pipeline.speech.diarization.enrolment import sample_print
+    from audio_pipeline.speech.diarization.enrolment import sample_prints
 
     diarizer = Diarizer(models["segmentation_model"], models["speaker_model"], device, models["weights"].path)
     embedder = Embedder(models["speaker_model"], device)
-    return {name: sample_print(diarizer, embedder, [one.path for one in own]) for name, own in samples.items()}
+    return {name: sample_prints(diarizer, embedder, [one.path for one in own]) for name, own in samples.items()}
 
 
 def _links_needs(run: Run) -> Call | None:

@@ -80,15 +80,19 @@ def distances(ones: Sequence[VoicePrint], others: Sequence[VoicePrint]) -> tuple
 
 
 def name_speakers(
-    speakers: Mapping[str, VoicePrint], known: Mapping[str, VoicePrint], limits: Limits
+    speakers: Mapping[str, VoicePrint], known: Mapping[str, Sequence[VoicePrint]], limits: Limits
 ) -> dict[str, str]:
     """Speaker -> name, for those who are near enough to one known voice, and clearly nearer than to any other.
 
-    `limits` is `Weights.voices`. A name goes to one speaker at most.
+    A known voice has a print for each setting, its own first. `limits` is `Weights.voices`.
+    A name goes to one speaker at most.
     """
     if not speakers or not known:
         return {}
-    apart, spread = distances(list(speakers.values()), list(known.values()))
+    tables = [distances(list(speakers.values()), setting) for setting in zip(*known.values(), strict=True)]
+    (as_recorded, spread), apart = tables[0], min((table for table, _ in tables), key=np.mean)
+    # The likest setting tells best who is who. But it brings strangers nearer too, so that much is added back.
+    apart = apart + as_recorded.mean() - apart.mean()
     limit = _limit(limits, spread, 1)
     names: dict[str, str] = {}
     for row in np.argsort(apart.min(axis=1)):

@@ -8,17 +8,17 @@ import numpy as np
 import soxr
 from numpy.random import Generator
 from scipy.ndimage import binary_dilation, uniform_filter1d
-from scipy.signal import butter, find_peaks, lfilter, oaconvolve, sosfilt
+from scipy.signal import find_peaks, lfilter
 
 from audio_pipeline.audio import RATE, Samples
 from audio_pipeline.levels import FRAME, HOP, frame_power, levelled
+from audio_pipeline.speech.diarization.acoustics import amplitude, in_noise, in_room, rumble, within_band
 from audio_pipeline.transcript import Segment, merge_segments
 
 _SILENT = 1e-5  # power 30 dB under the louder syllables of levelled speech
 _LONGEST_GAP = 2.0  # seconds; a longer silence costs time and teaches nothing
 _LONGEST_SPURT = 12.0  # so that one monologue does not use a voice up
 _LEAST = 4.0  # seconds that even a nearly silent person talks
-_DIRECT = RATE // 200  # samples of an impulse response, after its peak, that count as the direct sound
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,11 @@ def simulate(
             track[round(start * RATE) :][: len(said)] += said
             segments.append(Segment(round(start, 2), round(start + len(said) / RATE, 2), name))
         reverberation = random.uniform(-6, 4) if setting == "distant" else random.uniform(-25, -10)
-        mix += oaconvolve(track, _at_distance(room, reverberation))[:length] * _amplitude(random.normal(0, 2.5))
-    noise = lfilter([1], [1, -random.uniform(0.5, 0.98)], random.standard_normal(length))
-    quieter = random.uniform(12, 28) if setting == "distant" else random.uniform(20, 45)
-    mix += noise * mix.std() / noise.std() / _amplitude(quieter)
+        mix += in_room(track, room, reverberation) * amplitude(random.normal(0, 2.5))
+    noise = rumble(length, random.uniform(0.5, 0.98), random)
+    mix = in_noise(mix, noise, random.uniform(12, 28) if setting == "distant" else random.uniform(20, 45))
     if setting == "telephone":
-        mix = sosfilt(butter(8, (250, 3500), "bandpass", fs=RATE, output="sos"), mix).astype(np.float32)
+        mix = within_band(mix, 250, 3500)
     return Conversation(0.9 * mix / abs(mix).max(), merge_segments(segments))
 
 
@@ -78,7 +77,7 @@ class _Talker:
             frames = sounding
         said = self._voice.take(np.arange(frames[0] * HOP, (frames[-1] + 1) * HOP), mode="wrap")
         said = soxr.resample(said, RATE, RATE * np.exp(self._random.normal(0, 0.015)), "LQ")
-        level = said.std() * _amplitude(self._random.normal(-3 if seconds < 0.7 else 0, 2.5))
+        level = said.std() * amplitude(self._random.normal(-3 if seconds < 0.7 else 0, 2.5))
         said = lfilter([1, self._random.uniform(-0.35, 0.35)], [1], said)
         fade = np.minimum(np.arange(len(said)), np.arange(len(said))[::-1]).clip(max=HOP // 2) / (HOP // 2)
         return np.asarray(said * fade * level / max(said.std(), 1e-9), np.float32)
@@ -127,14 +126,3 @@ def _cast(turns: Sequence[Segment], voices: int, random: Generator) -> list[tupl
         start = max(end for _, end, _ in cast) + random.uniform(0.2, 1.0)
         cast.append((start, start + max(_LEAST - talked[voice], 1.0), int(voice)))
     return cast
-
-
-def _at_distance(room: Samples, reverberation: float) -> Samples:
-    """The room's response, of unit energy, with its reverberation this many dB above the direct sound."""
-    tail = room[abs(room).argmax() + _DIRECT :][: RATE // 2]
-    response = np.concatenate([np.eye(1, _DIRECT)[0], tail / np.linalg.norm(tail) * _amplitude(reverberation)])
-    return np.asarray(response / np.linalg.norm(response), np.float32)
-
-
-def _amplitude(decibels: float) -> float:
-    return float(10 ** (decibels / 20))
