@@ -12,6 +12,7 @@ import socket
 import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -197,9 +198,18 @@ def json_bytes(value: object) -> bytes:
 
 def _flush(paths: Collection[Path]) -> None:
     """A rename can outlive a power cut that the file's content does not; and NFS reports a full disk only now."""
-    for path in paths:
+
+    def flush(path: Path) -> None:
         with path.open("rb+") as stream:
             os.fsync(stream.fileno())
+
+    list((_waiters(os.getpid()).map if len(paths) > 1 else map)(flush, paths))
+
+
+@cache
+def _waiters(pid: int) -> ThreadPoolExecutor:
+    """A disk serves flushes that come together in one go. A forked process has to start threads of its own."""
+    return ThreadPoolExecutor(12)
 
 
 def remove(path: Path) -> None:

@@ -123,7 +123,7 @@ def write(transcript: Transcript, media: str | None) -> str:
     slots = {edge: number for number, edge in enumerate(order, 1)}
     speakers = list(dict.fromkeys(track.participant for track in tracks if track.kind != "other"))
     rows = [_OPENING, *([_media(media)] if media else [])]
-    rows += [_PROPERTY.format(_WRITTEN, escape(json.dumps(speakers, ensure_ascii=False), quote=False))]
+    rows += [_PROPERTY.format(_WRITTEN, _escaped(json.dumps(speakers, ensure_ascii=False)))]
     rows += [_PROPERTY.format("lastUsedAnnotationId", len(times) // 2), "  </HEADER>", "  <TIME_ORDER>"]
     rows += [f'    <TIME_SLOT TIME_SLOT_ID="ts{slots[edge]}" TIME_VALUE="{times[edge]}" />' for edge in order]
     rows.append("  </TIME_ORDER>")
@@ -133,16 +133,18 @@ def write(transcript: Transcript, media: str | None) -> str:
         optional = {"PARTICIPANT": track.participant, "PARENT_REF": track.parent.name if track.parent else ""}
         rows.append(f"  <TIER {_attributes(TIER_ID=track.name, LINGUISTIC_TYPE_REF=kind, **optional)}>")
         for at, interval in enumerate(track.intervals, done):
-            rows.append(
-                _ANNOTATION.format(at + 1, slots[2 * at], slots[2 * at + 1], escape(interval.text, quote=False))
-            )
+            rows.append(_ANNOTATION.format(at + 1, slots[2 * at], slots[2 * at + 1], _escaped(interval.text)))
         rows.append("  </TIER>")
         done += len(track.intervals)
-    return xml_safe("\n".join([*rows, _CLOSING]))
+    return "\n".join([*rows, _CLOSING])
+
+
+def _escaped(text: str) -> str:
+    return escape(xml_safe(text), quote=False)
 
 
 def _attributes(**values: str) -> str:
-    quoted = {name: escape(value, quote=False).translate(_IN_QUOTES) for name, value in values.items() if value}
+    quoted = {name: _escaped(value).translate(_IN_QUOTES) for name, value in values.items() if value}
     return " ".join(f'{name}="{value}"' for name, value in quoted.items())
 
 

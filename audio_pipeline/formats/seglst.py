@@ -239,6 +239,7 @@ def _items(transcript: Transcript) -> list[dict[str, Any]]:
 
 def write(transcripts: Sequence[Transcript]) -> str:
     """SegLST, one entry to a word and to a line."""
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    items = [encode(item) for transcript in transcripts for item in _items(transcript)]
-    return "[\n" + ",\n".join(items) + "\n]\n" if items else "[]\n"
+    items = [item for transcript in transcripts for item in _items(transcript)]
+    text = json.dumps(items, ensure_ascii=False, allow_nan=False)[1:-1]
+    # Only an entry can begin so, since a quotation mark in a text has a backslash before it.
+    return "[\n" + text.replace(', {"session_id": ', ',\n{"session_id": ') + "\n]\n" if items else "[]\n"

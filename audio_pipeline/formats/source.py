@@ -165,7 +165,7 @@ def name_key(typed: str) -> str:
 
 def xml_safe(text: str) -> str:
     """With a replacement character for each that XML cannot hold."""
-    return re.sub(_NOT_XML, "\ufffd", text)
+    return text if text.isprintable() else re.sub(_NOT_XML, "\ufffd", text)
 
 
 def seconds(text: str | float) -> float:

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
@@ -306,6 +306,7 @@ def _cell(value: object) -> object:
     return value
 
 
+@lru_cache(maxsize=4096)
 def guard(text: str) -> str:
     """As a cell that no spreadsheet runs as a formula."""
     return "'" + text if _FORMULA.match(text) else text

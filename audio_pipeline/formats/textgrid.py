@@ -14,6 +14,7 @@ from audio_pipeline.transcript import Transcript
 _ROW = re.compile(r"(-?[\d.]+)\t(.*?)\t(-?[\d.]+)\n(?=-?[\d.]+\t|\Z)", re.DOTALL)
 _NO_TIERS = re.compile(rb"<absent>|<exists>\s*(?:size = )?0\s")
 _LABELLED = re.compile(rb'xmax = \S+\s+text = "[^"\s]')  # in the long form
+_NEXT_FIELD = "\n" + 12 * " "
 
 
 def read(file: File) -> list[Transcript]:
@@ -60,23 +61,22 @@ def write(transcript: Transcript) -> str:
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
     lines += ["tiers? <exists>", f"size = {len(tracks)}", "item []:"]
     for number, track in enumerate(tracks, 1):
-        labels = [interval._replace(text=_quoted(interval.text.replace("\\", "\\bs"))) for interval in track.intervals]
-        points = bool(labels) and all(label.start == label.end for label in labels)
+        labels = [(start, stop, _quoted(text.replace("\\", "\\bs"))) for start, stop, text in track.intervals]
+        points = bool(labels) and all(start == stop for start, stop, _ in labels)
         lines += [f"    item [{number}]:", f'        class = "{"TextTier" if points else "IntervalTier"}"']
         lines += [f"        name = {_quoted(track.name)}", "        xmin = 0", f"        xmax = {end}"]
         items = [(f"number = {time}", f"mark = {text}") for time, _, text in labels] if points else _filled(labels, end)
         kind = "points" if points else "intervals"
         lines.append(f"        {kind}: size = {len(items)}")
-        for index, fields in enumerate(items, 1):
-            lines += [f"        {kind} [{index}]:", *(f"            {field}" for field in fields)]
+        lines += [_NEXT_FIELD.join((f"        {kind} [{index}]:", *fields)) for index, fields in enumerate(items, 1)]
     return "\n".join(lines) + "\n"
 
 
-def _filled(labels: list[Interval], end: float) -> list[tuple[str, ...]]:
+def _filled(labels: list[tuple[float, float, str]], end: float) -> list[tuple[str, ...]]:
     """An interval tier has no gaps."""
     filled, edge = [], 0.0
     for start, stop, text in labels:
         start = max(start, edge)
-        filled += [Interval(edge, start, '""'), Interval(start, edge := stop if stop > start else start + 0.001, text)]
-    filled.append(Interval(edge, end, '""'))
+        filled += [(edge, start, '""'), (start, edge := stop if stop > start else start + 0.001, text)]
+    filled.append((edge, end, '""'))
     return [(f"xmin = {start}", f"xmax = {stop}", f"text = {text}") for start, stop, text in filled if stop > start]

@@ -70,7 +70,12 @@ class StoredTranscript(File):
     outline: Outline = field(compare=False)
 
     def load(self, recording: str = "") -> Transcript:
-        return replace(_read(self.path, self.content), recording=recording, language=self.language)
+        return _named(self.path, self.content, recording, self.language)
+
+
+@lru_cache(maxsize=1)
+def _named(path: Path, content: str, recording: str, language: str | None) -> Transcript:
+    return replace(_read(path, content), recording=recording, language=language)
 
 
 @lru_cache(maxsize=1)

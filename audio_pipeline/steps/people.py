@@ -82,7 +82,7 @@ def _identify(
         "speakers": speakers,
         "reference": theirs,
         "unmatched": [label for label, row in people.traits.items() if not any(row is one for one in matched)],
-        "coverage": vars(Coverage.of(transcript)),
+        "coverage": vars(Coverage.of(transcript, current.outline.language if current.outline.detected else None)),
     }
 
 

@@ -14,6 +14,7 @@ class Outline:
     timing: Timing
     language: str | None  # None where it is not stated, and the words do not tell
     end: float  # of the last word or segment; 0 where there are no times
+    detected: bool = False  # whether `language` is what the words read as
 
     @classmethod
     def of(cls, transcript: Transcript) -> "Outline":
@@ -22,4 +23,5 @@ class Outline:
         # Words and segments from separate files may name the same people differently.
         speakers = max(len({word.speaker for word in words}), len({segment.speaker for segment in segments}))
         language = transcript.language or detect_language(words)
-        return cls(len(words), len(segments), speakers, transcript.timing, language, max(ends, default=0))
+        end, detected = max(ends, default=0), not transcript.language
+        return cls(len(words), len(segments), speakers, transcript.timing, language, end, detected)

@@ -25,16 +25,16 @@ class Coverage:
     reads_as: str | None  # the language of the words, whatever is stated
 
     @classmethod
-    def of(cls, transcript: Transcript) -> "Coverage":
+    def of(cls, transcript: Transcript, detected: str | None = None) -> "Coverage":
+        """`detected` is the language of its words, if that is known already."""
         talk: dict[str, float] = {}
         for segment in transcript.activity:
             talk[segment.speaker] = talk.get(segment.speaker, 0) + segment.duration
         diarized = transcript.segments and transcript.words and transcript.timing != "none"
         spurts = talkspurts(transcript) if diarized else ()
         wordless = [(one.start, one.end) for one in spurts if not one.words and one.end - one.start >= _LONG]
-        return cls(
-            talk, wordless, detect_language(transcript.words) if len(transcript.words) >= _ENOUGH_TO_READ else None
-        )
+        enough = len(transcript.words) >= _ENOUGH_TO_READ
+        return cls(talk, wordless, detected or detect_language(transcript.words) if enough else None)
 
 
 @dataclass(frozen=True)
