@@ -23,11 +23,15 @@ class Aside(Word):
 
 def guarded(transcript: Transcript) -> Transcript:
     """With a mark before each word that a reader would take for a note or for markup."""
-    if not may_be_misread(" ".join([word.text for word in transcript.words])):
+    if not transcript.derived(_needs_guards):
         return transcript
     texts = (text for said in transcript.utterances for text in as_words([word.text for word in said.words]))
     pairs = zip(transcript.words, texts, strict=True)
     return replace(transcript, words=tuple(w if w.text == text else replace(w, text=text) for w, text in pairs))
+
+
+def _needs_guards(transcript: Transcript) -> bool:
+    return may_be_misread(" ".join([word.text for word in transcript.words]))
 
 
 def with_notes(transcript: Transcript, spell: Callable[[str], str] = as_typed) -> list[Word]:

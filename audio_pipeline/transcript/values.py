@@ -1,12 +1,12 @@
 """The values that every layer exchanges. Times are seconds from the start of the recording."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 from audio_pipeline.transcript.writing import join_words
 
@@ -143,6 +143,16 @@ class Transcript:
         if self.segments or self.timing == "none":
             return merge_segments(self.segments)
         return merge_segments(Segment(w.start, w.end, w.speaker) for w in self.words if w.end > w.start)
+
+    def derived[T](self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(self, *arguments)`, worked out once for all the outputs that need it. Nobody may change it."""
+        if (key := (function, arguments)) not in self._derived:
+            self._derived[key] = function(self, *arguments)
+        return cast(T, self._derived[key])
+
+    @cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,10 @@ class Turn:
 
 def talkspurts(transcript: Transcript, min_pause: float = TurnRules.min_pause) -> list[Talkspurt]:
     """By start, and between them holding every word. Without times, each utterance is one."""
+    return list(transcript.derived(_talkspurts, min_pause))
+
+
+def _talkspurts(transcript: Transcript, min_pause: float) -> list[Talkspurt]:
     if transcript.timing == "none" and transcript.words:
         return [Talkspurt(one.speaker, math.nan, math.nan, one.words) for one in transcript.utterances]
     words, gap = transcript.words, min_pause + 1e-6  # times in milliseconds do not subtract exactly

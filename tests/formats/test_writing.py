@@ -112,6 +112,15 @@ def test_every_word_keeps_its_speaker(tmp_path_factory, suffix, data):
     assert Counter((w.speaker, w.text) for w in result.words) == Counter((w.speaker, w.text) for w in transcript.words)
 
 
+def test_json_has_an_entry_to_a_line_whatever_the_words_hold(tmp_path):
+    texts = ['a, {"session_id": ', "b, {", "c"]
+    formats.write(
+        Transcript("x", tuple(Word(text, n, n + 1, "A") for n, text in enumerate(texts))), tmp_path / "x.json"
+    )
+    lines = (tmp_path / "x.json").read_text().splitlines()[1:-1]
+    assert [json.loads(line.removesuffix(","))["words"] for line in lines] == texts
+
+
 @pytest.mark.parametrize("suffix", [".json", ".csv", ".tsv"])
 def test_words_round_trip_exactly(tmp_path, suffix):
     result = written_and_read(HARD, tmp_path / f"a{suffix}")

@@ -41,6 +41,13 @@ def test_icsi_bmr(bmr):
     assert entropy["person"] < entropy["everybody"] < entropy["own_last_frame"]
 
 
+def test_a_shortlist_seldom_changes_who_is_identified(bmr, monkeypatch):
+    people = (sides := Sides.of(bmr)).trait("person")
+    among_all = histograms.identify(sides, people)[0]
+    monkeypatch.setattr(histograms, "_SHORTLIST", 4)
+    assert np.mean(histograms.identify(sides, people)[0] == among_all) > 0.95
+
+
 @pytest.mark.parametrize("folds", [200, 3])
 def test_a_meetings_own_labels_do_not_reach_its_guesses(folds, monkeypatch):
     monkeypatch.setattr(histograms, "_FOLDS", folds)

@@ -19,6 +19,7 @@ _SESSION = 0.5  # variation from meeting to meeting, in units of the median side
 _BETWEEN = 0.5  # of the observed variance between people, much of which is noise
 _SHRINKAGE = 0.6  # of the correlations between bins
 _FOLDS = 200  # up to so many meetings are left out one at a time; more share a fit, which is the slow part
+_SHORTLIST = 200  # people who are scored in full for each side
 _LIKELIHOOD_WEIGHT = 0.4  # the histograms count the same events several times over
 
 
@@ -61,12 +62,22 @@ def _scores(known: Floats, noise: Floats, who: NDArray[np.intp], asked: Floats, 
     residuals /= np.linalg.norm(residuals, axis=0) + 1e-12
     precision = np.linalg.inv((1 - _SHRINKAGE) * residuals.T @ residuals + _SHRINKAGE * np.eye(len(overall)))
     precision, means, mean_variance = (one.astype(np.float32) for one in (precision, means, mean_variance))
-    scores = np.empty((len(asked), len(sizes)))
-    for row, side, own in zip(scores, asked.astype(np.float32), (asked_noise * unit).astype(np.float32), strict=True):
-        variance = own + mean_variance  # (people, bins)
-        z = (side - means) / np.sqrt(variance)
-        row[:] = np.log(sizes) - _LIKELIHOOD_WEIGHT / 2 * ((z @ precision) * z + np.log(variance)).sum(axis=1)
+    asked, asked_noise = asked.astype(np.float32), (asked_noise * unit).astype(np.float32)
+    scores = np.full((len(asked), len(sizes)), -1e9)
+    likeliest = _shortlists(asked, means, asked_noise.mean(axis=0) + mean_variance, sizes)
+    for row, side, own, people in zip(scores, asked, asked_noise, likeliest, strict=True):
+        variance = own + mean_variance[people]  # (people, bins)
+        z = (side - means[people]) / np.sqrt(variance)
+        misfit = ((z @ precision) * z + np.log(variance)).sum(axis=1)
+        row[people] = np.log(sizes[people]) - _LIKELIHOOD_WEIGHT / 2 * misfit
     return scores
+
+
+def _shortlists(asked: Floats, means: Floats, variance: Floats, sizes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each side, the people who are likeliest if the bins are taken to be independent, which is far quicker."""
+    misfit = asked**2 @ (1 / variance).T - 2 * asked @ (means / variance).T
+    misfit += (means**2 / variance + np.log(variance)).sum(axis=1)
+    return np.argsort(_LIKELIHOOD_WEIGHT / 2 * misfit - np.log(sizes), axis=1)[:, :_SHORTLIST]
 
 
 def _profiles(sides: Sides) -> tuple[Floats, Floats]:

@@ -23,15 +23,15 @@ def distances(counts: Counts) -> Floats:
     seen = counts.sum(axis=2)
     frequency = (seen / np.maximum(seen.sum(axis=1, keepdims=True), 1)).astype(np.float32)
     speaks = np.where(seen > 0, counts[..., 1] / np.maximum(seen, 1), 0.5).astype(np.float32)
-    entropy = _entropy(speaks)
     # The weight is a sum of one term from each side, so each row needs only the contexts that its own side has met.
-    by_context, entropy_by_context = speaks.T.copy(), entropy.T.copy()
-    half = np.zeros((len(counts), len(counts)))
-    for side in range(len(counts)):
-        met = np.flatnonzero(seen[side])
-        mixed = _entropy((speaks[side, met, None] + by_context[met]) / 2)
-        half[side] = frequency[side, met] @ (mixed - (entropy[side, met, None] + entropy_by_context[met]) / 2)
-    return np.sqrt(np.maximum(half + half.T, 0) / 2)
+    half = np.zeros((len(counts), len(counts)), np.float32)
+    for weights, odds in zip(frequency.T, speaks.T, strict=True):
+        values, kind = np.unique(odds, return_inverse=True)  # few, in all but the commonest contexts
+        entropy = _entropy(values)
+        apart = (_entropy((values[:, None] + values) / 2) - (entropy[:, None] + entropy) / 2).take(kind, axis=1)
+        for side in np.flatnonzero(weights).tolist():
+            half[side] += weights[side] * apart[kind[side]]
+    return np.sqrt(np.maximum(half + half.T, 0) / 2, dtype=float)
 
 
 def _entropy(share: NDArray[np.float32]) -> NDArray[np.float32]:
