@@ -159,7 +159,7 @@ def _align(
 
 TRANSCRIBE = Stage(
     name="transcribe",
-    version=5,
+    version=6,
     settings=TranscribeSettings,
     phase="transcribe",
     audio=True,

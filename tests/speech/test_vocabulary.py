@@ -13,6 +13,13 @@ def revised(text, terms, gain=0.0):
     return with_terms(one, terms, lambda *_: gain)
 
 
+def test_the_recogniser_is_not_asked_about_a_term_that_cannot_win():
+    one, asked = Hypothesis(None, "en", ["take", "resubastatin"], [0.6, 0.6]), []
+    for most, word in (-50, "resubastatin"), (0, "rosuvastatin"):
+        found = with_terms(one, ["rosuvastatin"], lambda *span: asked.append(span) or 0, lambda *_, most=most: most)
+        assert found.words == ["take", word] and len(asked) == (word == "rosuvastatin")
+
+
 @pytest.mark.parametrize(
     ("written", "terms", "right"),
     [

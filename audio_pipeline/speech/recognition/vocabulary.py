@@ -56,9 +56,13 @@ def read_terms(path: Path) -> tuple[str, ...]:
     return tuple(terms)
 
 
-def with_terms(hypothesis: Hypothesis, terms: Sequence[str], gain: Gain) -> Hypothesis:
-    """`hypothesis` with listed terms in place of words that sound like them, where the audio bears that out."""
-    judged = [(gain(p.first, p.last, p.words) + p.allowance, p) for p in _proposals(hypothesis, terms)]
+def with_terms(hypothesis: Hypothesis, terms: Sequence[str], gain: Gain, most: Gain | None = None) -> Hypothesis:
+    """`hypothesis` with listed terms in place of words that sound like them, where the audio bears that out.
+
+    Where `gain` is slow, `most` says quickly how large it can be.
+    """
+    hopeful = (p for p in _proposals(hypothesis, terms) if not most or most(p.first, p.last, p.words) > -p.allowance)
+    judged = [(gain(p.first, p.last, p.words) + p.allowance, p) for p in hopeful]
     taken: list[tuple[float, _Proposal]] = []
     for merit, one in sorted(judged, key=lambda pair: -pair[0]):
         if merit > 0 and all(one.last <= other.first or other.last <= one.first for _, other in taken):

@@ -24,6 +24,8 @@ from audio_pipeline.transcript.writing import split_words
 if TYPE_CHECKING:
     import torch
 
+    from audio_pipeline.speech.recognition.whisper_model import Decoding
+
 _SIZES = "tiny tiny.en base base.en small small.en medium medium.en large large-v2 large-v3 large-v3-turbo"
 SHORT_NAMES = {size: f"openai/whisper-{size}" for size in _SIZES.split()}
 
@@ -66,7 +68,8 @@ class Whisper:
                     found += recognise(window.halves(frame_power(window.samples())))
                 elif (words := split_words(result.text)) and not result.silent:
                     sure = self._model.confidence(words, result, language)
-                    one = self._with_terms(Hypothesis(window, language, words, sure, result.no_speech), state, terms)
+                    one = Hypothesis(window, language, words, sure, result.no_speech)
+                    one = self._with_terms(one, result, state, terms)
                     found.append(replace(one, times=self._times(one, state)) if timed else one)
             return found
 
@@ -82,14 +85,22 @@ class Whisper:
         times = self._model.times(one.words, state, lead + one.window.duration, one.language)
         return [(max(start - lead, 0), max(end - lead, 0)) for start, end in times]
 
-    def _with_terms(self, one: Hypothesis, state: "torch.Tensor", terms: Sequence[str]) -> Hypothesis:
+    def _with_terms(
+        self, one: Hypothesis, result: "Decoding", state: "torch.Tensor", terms: Sequence[str]
+    ) -> Hypothesis:
         score = cache(partial(self._model.log_probability, state, one.language))
 
-        def gain(first: int, last: int, words: list[str]) -> float:
-            before, after = one.words[:first], one.words[last : last + 2]
-            return score(*before, *words, *after) - score(*before, *one.words[first:last], *after)
+        def readings(first: int, last: int, words: list[str]) -> tuple[list[str], list[str]]:
+            return [*one.words[:first], *words, *one.words[last : last + 2]], list(one.words[: last + 2])
 
-        return with_terms(one, terms, gain)
+        def gain(first: int, last: int, words: list[str]) -> float:
+            changed, written = readings(first, last, words)
+            return score(*changed) - score(*written)
+
+        def most(first: int, last: int, words: list[str]) -> float:
+            return self._model.most_gain(result, one.language, *readings(first, last, words))
+
+        return with_terms(one, terms, gain, most)
 
     def _encode(self, windows: Sequence[Window]) -> list["torch.Tensor"]:
         known = {window: self._encoded.pop(window) for window in windows if window in self._encoded}

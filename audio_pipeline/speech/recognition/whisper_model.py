@@ -34,6 +34,9 @@ _UNTRAINED = 1e-6  # large-v3-turbo gives less than this to "no speech", whateve
 _REPEATS = re.compile(r"(.{1,120}?)\1{3,}")
 _LOOP = 50  # characters
 
+_RIVALS = 64  # tokens
+_PROMPTED = 1.0  # nats by which the odds may differ without the prompt
+
 # Whisper tidies speech up unless it has just read some that is untidy. This keeps backchannels, fillers and restarts.
 _VERBATIM = {"en": " Um, so what was it like? Uh, yeah, I mean, it was, you know, fine. Mm-hmm."}
 
@@ -48,6 +51,7 @@ class Decoding:
     log_probability: float  # mean per token
     no_speech: float | None
     cut_short: bool  # the decoder ran out of tokens, as it does in scripts that take several for a letter
+    rivals: Sequence[dict[int, float]] = ()  # at each token of a greedy search, the likeliest and their probabilities
 
     @property
     def looping(self) -> bool:
@@ -138,6 +142,16 @@ class WhisperModel:
         tokens = self._tokenizer(language).encode(" " + join_words(words))
         return float(np.log(np.maximum(self._probabilities(encoded, language, tokens), 1e-30)).sum())
 
+    def most_gain(self, decoding: Decoding, language: str, changed: Sequence[str], written: Sequence[str]) -> float:
+        """How much likelier a beginning can be than the `written` one, going by the token at which it turns off."""
+        new, old = (self._tokenizer(language).encode(" " + join_words(words)) for words in (changed, written))
+        turn = next((index for index, (a, b) in enumerate(zip(new, old, strict=False)) if a != b), None)
+        if turn is None or not decoding.rivals or old != decoding.tokens[: len(old)]:
+            return math.inf
+        rivals = decoding.rivals[turn]
+        chance = max(rivals.get(new[turn], min(rivals.values())), 1e-30)
+        return math.log(chance) - sum(map(math.log, decoding.probabilities[turn : len(old)])) + _PROMPTED
+
     def times(
         self, words: Sequence[str], encoded: torch.Tensor, duration: float, language: str
     ) -> list[tuple[float, float]]:
@@ -197,11 +211,13 @@ class WhisperModel:
                     for token, each in steps
                     if token < tokenizer.eot
                 )
-                sure = [float(each.float().flatten().softmax(0).max()) for each in logits]
+                tops = (each.float().flatten().softmax(0).topk(_RIVALS) for each in logits)
+                rivals = [dict(zip(top.indices.tolist(), top.values.tolist(), strict=True)) for top in tops]
+                sure = [max(each.values()) for each in rivals]
             else:
-                sure = self._probabilities(state, language, tokens)
+                sure, rivals = self._probabilities(state, language, tokens), []
             no_speech = result.no_speech_prob if result.no_speech_prob > _UNTRAINED else None
-            decodings.append(Decoding(text, tokens, sure, mean, no_speech, len(tokens) >= most))
+            decodings.append(Decoding(text, tokens, sure, mean, no_speech, len(tokens) >= most, rivals))
         return decodings
 
 
