@@ -1,7 +1,6 @@
 """Doing steps. `Wave.perform` is the one function that local workers and Slurm tasks both end up in."""
 
 import errno
-import math
 import re
 import shutil
 import time
@@ -22,7 +21,6 @@ from audio_pipeline.errors import ModelError, PipelineError
 Task = Job | Experiment
 
 _OVERHEAD = 0.01  # seconds that even the shortest recording takes
-_SOON = 1.0  # seconds
 # How CUDA, torch, C++ and the loader of shared libraries say it.
 _NO_MEMORY = re.compile("out of memory|allocate memory|bad_alloc|failed to map segment")
 FOR_MEMORY = "allow more, or try fewer workers or a smaller model"
@@ -165,14 +163,13 @@ class Wave:
 
     def perform(self, task: Task, report: Callable[[Event], None]) -> None:
         """Take `task` through the wave, committing after every step. Models are loaded once, when first needed."""
-        name, started, shown = name_of(task), self.steps[0].name, -math.inf
+        name, started = name_of(task), self.steps[0].name
         while True:
             try:
                 due = self.due(task)
-                if isinstance(task, Job) and not (due and self._is_soon_done(task, shown)):
+                if isinstance(task, Job):
                     publish_job(task)
                     task.save(due.step.name if due else None)
-                    shown = time.monotonic()
                 if due is None:
                     break
                 report(Event("start", name, started := due.step.name))
@@ -187,10 +184,6 @@ class Wave:
                 if not ahead:
                     break
         report(Event("done", name, news=self.progress(task).news()))
-
-    def _is_soon_done(self, job: Job, since: float) -> bool:
-        """Then its files can wait for the last stage. Its results are safe in the store meanwhile."""
-        return not self.is_heavy(job) and time.monotonic() - since + self.weight(job) < _SOON
 
     def _do(self, due: Due) -> None:
         store, name, key = self.run.store, due.step.name, due.trace.key

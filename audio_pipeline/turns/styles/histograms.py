@@ -73,7 +73,9 @@ def _scores(known: Floats, noise: Floats, who: NDArray[np.intp], asked: Floats, 
     return scores
 
 
-def _shortlists(asked: Floats, means: Floats, variance: Floats, sizes: NDArray[np.intp]) -> NDArray[np.intp]:
+def _shortlists(
+    asked: NDArray[np.floating], means: NDArray[np.floating], variance: NDArray[np.floating], sizes: NDArray[np.intp]
+) -> NDArray[np.intp]:
     """For each side, the people who are likeliest if the bins are taken to be independent, which is far quicker."""
     misfit = asked**2 @ (1 / variance).T - 2 * asked @ (means / variance).T
     misfit += (means**2 / variance + np.log(variance)).sum(axis=1)

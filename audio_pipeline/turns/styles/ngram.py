@@ -31,7 +31,7 @@ def distances(counts: Counts) -> Floats:
         apart = (_entropy((values[:, None] + values) / 2) - (entropy[:, None] + entropy) / 2).take(kind, axis=1)
         for side in np.flatnonzero(weights).tolist():
             half[side] += weights[side] * apart[kind[side]]
-    return np.sqrt(np.maximum(half + half.T, 0) / 2, dtype=float)
+    return np.asarray(np.sqrt(np.maximum(half + half.T, 0) / 2), np.float64)
 
 
 def _entropy(share: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -36,4 +36,4 @@ def encode_pauses(words: Words, vocabulary: Mapping[str, int], at: Indices, wait
 
 
 def _scaled(features: Mapping[str, Floats]) -> NDArray[np.float16]:
-    return np.log(np.maximum(np.array(list(features.values())), 0) + 0.05).astype(np.float16).T
+    return np.asarray(np.log(np.maximum(np.array(list(features.values())), 0) + 0.05).T, np.float16)

@@ -59,7 +59,7 @@ class _TrainingSet:
             now = encode(examples.words, vocabulary)
             takes = [np.where(labels.asked(task), labels.take, -1) for task in ("all_words", "boundaries")]
             targets = np.stack([*takes, labels.boundary, *(labels.pause >= one for one in _SILENCES)], 1, dtype=np.int8)
-            column, at = np.nonzero([labels.asked(task) for task in PAUSES])
+            column, at = np.argwhere([labels.asked(task) for task in PAUSES]).T
             later = encode_pauses(examples.words, vocabulary, at, np.array(list(PAUSES.values()))[column])
             rows = np.full((len(order), len(PAUSES)), -1, np.int32)
             rows[at, column] = np.arange(count, count := count + len(at))
