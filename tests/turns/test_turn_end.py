@@ -90,17 +90,24 @@ def test_numpy_gives_what_the_trained_network_does(meetings, tmp_path):
 
     train, dev = meetings[:2]
     save_arrays(tmp_path / "own.npz", train_model([train], [], [dev], 12, "cpu").arrays)
-    model = TurnEndModel.load(tmp_path / "own.npz")
+    arrays = TurnEndModel.load(tmp_path / "own.npz").arrays
+    # Released models hold several networks, so this one gets a second.
+    model = TurnEndModel(
+        {name: np.concatenate([own, own * 0.9]) if "." in name else own for name, own in arrays.items()}
+    )
     vocabulary = {word: number for number, word in enumerate(model.arrays["words"])}
     now, side, size = encode(dev.words, vocabulary), dev.words.sides[0], len(dev.order)
     later = encode_pauses(dev.words, vocabulary, np.arange(size), np.full(size, 0.25))
     tokens, timing, *after = (torch.from_numpy(x[side]) for x in (now.tokens, now.timing, later.tokens, later.timing))
     network = Network(len(vocabulary), timing, after[1]).eval()
-    network.load_state_dict({name: torch.from_numpy(model.arrays[name][0]) for name in network.state_dict()})
-    with torch.no_grad():
-        answers, pauses = network(tokens[None], timing[None], torch.arange(len(side)), after)
+    votes = []
+    for member in range(2):
+        network.load_state_dict({name: torch.from_numpy(model.arrays[name][member]) for name in network.state_dict()})
+        with torch.no_grad():
+            answers, pauses = network(tokens[None], timing[None], torch.arange(len(side)), after)
+        votes.append(torch.stack([answers[:, 0], answers[:, 1], pauses[:, 1]]))
     ours = model.odds(dev, TASKS)
-    for task, theirs in {"all_words": answers[:, 0], "boundaries": answers[:, 1], "pause_250": pauses[:, 1]}.items():
+    for task, theirs in zip(("all_words", "boundaries", "pause_250"), torch.stack(votes).mean(0), strict=True):
         np.testing.assert_allclose(ours[task][side], theirs, atol=1e-3, equal_nan=False)
     assert model.has_met(dev.recording) and np.median(ours["all_words"]) < -1
     assert metrics.roc_auc_score(dev.labels.take, ours["all_words"]) > 0.85
