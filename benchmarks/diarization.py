@@ -23,7 +23,7 @@ from audio_pipeline.speech.diarization import models, voices
 from audio_pipeline.speech.diarization.clustering import Weights
 from audio_pipeline.speech.diarization.diarize import Diarizer
 from audio_pipeline.speech.diarization.embedding import Embedder
-from audio_pipeline.speech.diarization.enrolment import prints_in_settings, speaker_prints
+from audio_pipeline.speech.diarization.enrolment import sample_prints, speaker_prints
 from audio_pipeline.speech.diarization.microphones import separate_microphones
 from audio_pipeline.speech.diarization.training.simulation import Conversation, simulate, without_pauses
 from audio_pipeline.turns.structure import Turn, find_turns
@@ -128,13 +128,15 @@ def other_chapters(data: Path, count: int = 13) -> tuple[dict[str, audio.Samples
 def names(bench: Bench) -> Iterator[str]:
     """On each speaker's true speech, so that a fault of the diarization is not counted twice."""
 
-    def prints_of(samples: audio.Samples, speech: Sequence[Segment]) -> dict[str, voices.VoicePrint]:
+    def saved(samples: audio.Samples) -> Path:
         soundfile.write(path := bench.scratch / "talk.wav", samples, audio.RATE, "FLOAT")
-        return speaker_prints(bench.embedder, audio.Decoded(path, (), len(samples) / audio.RATE), speech)
+        return path
+
+    def prints_of(samples: audio.Samples, speech: Sequence[Segment]) -> dict[str, voices.VoicePrint]:
+        return speaker_prints(bench.embedder, audio.Decoded(saved(samples), (), len(samples) / audio.RATE), speech)
 
     (samples, conversations), limits = other_chapters(bench.data), Weights.load().voices.tolist()
-    clips = {name: np.array_split(one, round(len(one) / audio.RATE / 2)) for name, one in samples.items()}
-    known = {name: prints_in_settings(bench.embedder, own) for name, own in clips.items()}
+    known = {name: sample_prints(bench.diarizer, bench.embedder, [saved(one)]) for name, one in samples.items()}
     heard = [prints_of(one.samples, one.segments) for one in conversations]
     named = [true == name for own in heard for true, name in voices.name_speakers(own, known, limits).items()]
     count = len(conversations)

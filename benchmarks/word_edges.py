@@ -19,7 +19,8 @@ from safetensors.numpy import save_file
 import audio_pipeline
 from audio_pipeline import audio
 from audio_pipeline.levels import FRAME, file_power
-from audio_pipeline.speech.alignment.backends import Aligner, choose_aligner, load_aligner
+from audio_pipeline.speech.alignment.backends import Aligner, choose_aligner
+from audio_pipeline.speech.alignment.wav2vec2 import Wav2Vec2
 from audio_pipeline.speech.packing import Window, pack, with_loud_edges
 from audio_pipeline.speech.recognition import word_edges
 from audio_pipeline.speech.recognition.backends import choose_asr
@@ -98,7 +99,7 @@ def main() -> None:
     files = [*sorted(args.data.glob("audio/interviews/*.mp3")), *args.data.glob("audio/long/*.opus")]
     files = [file for file in files if not file.stem.startswith(HELD_OUT)]
     audio_pipeline.run(files, out=args.out, until="diarize")
-    parakeet, aligner = Parakeet(choose_asr("parakeet", "cpu"), "cpu"), load_aligner(choose_aligner("en"), "cpu")
+    parakeet, aligner = Parakeet(choose_asr("parakeet", "cpu"), "cpu"), Wav2Vec2(choose_aligner("en"), "cpu")
     data = []
     for file in files:
         (diarized,) = audio_pipeline.read(args.out / "recordings" / file.stem / "diarization.rttm")

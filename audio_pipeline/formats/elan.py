@@ -115,7 +115,7 @@ def _shares(notes: list[Element], whole: _Span) -> dict[str | None, _Span]:
 
 def write(transcript: Transcript, media: str | None) -> str:
     """From templates, since building and serialising a tree takes longer than writing all other formats."""
-    tracks = transcript.derived(to_tracks)
+    tracks = to_tracks(transcript)
     times = []  # each annotation's start and end in turn, in milliseconds
     for start, end, _ in (interval for track in tracks for interval in track.intervals):
         times += [first := round(start * 1000), max(round(end * 1000), first + 1)]

@@ -57,7 +57,7 @@ def _quoted(text: str) -> str:
 
 def write(transcript: Transcript) -> str:
     # Praat opens no grid without a tier and a duration.
-    tracks = transcript.derived(to_tracks) or [Track(NOBODY, [])]
+    tracks = to_tracks(transcript) or [Track(NOBODY, [])]
     end = max((track.intervals[-1].end for track in tracks if track.intervals), default=0) or 1.0
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
     lines += ["tiers? <exists>", f"size = {len(tracks)}", "item []:"]

@@ -24,6 +24,10 @@ MAX_TIERS = 2000  # each is compared with each
 
 def to_tracks(transcript: Transcript) -> list[Track]:
     """Each speaker's tiers, then the others. Times are whole milliseconds, given in seconds."""
+    return list(transcript.derived(_to_tracks))
+
+
+def _to_tracks(transcript: Transcript) -> list[Track]:
     lanes: dict[str, list[tuple[list[Interval], list[Interval]]]] = {}
     for line in lines(transcript):
         own = lanes.setdefault(line.speaker, [])

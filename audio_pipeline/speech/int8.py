@@ -56,7 +56,7 @@ class Checkpoint:
             return np.asarray(file.get_tensor(name), np.float32)
 
     def get(self, name: str) -> Floats | None:
-        return self[name] if name in self else None  # noqa: SIM401
+        return self[name] if name in self else None
 
 
 class Graph:

@@ -172,7 +172,7 @@ ALIGN_WORDS = replace(
     TRANSCRIBE,
     name="align_words",
     part_of="transcribe",
-    version=2,
+    version=3,
     settings=None,
     models=None,
     needs=_alignment_needs,

@@ -8,6 +8,7 @@ import soundfile
 from audio_pipeline import audio, read
 from audio_pipeline.files import package_file
 from audio_pipeline.speech.alignment.backends import choose_aligner, load_aligner
+from audio_pipeline.speech.alignment.wav2vec2 import Wav2Vec2
 from audio_pipeline.speech.diarization import models
 from audio_pipeline.speech.recognition.backends import Recognisers, choose_asr, choose_listener
 from audio_pipeline.speech.recognition.recognise import recognise
@@ -50,14 +51,19 @@ def diarizer():
 
 @pytest.fixture(scope="session")
 def aligner():
+    return Wav2Vec2(choose_aligner("en"), "cpu")
+
+
+@pytest.fixture(scope="session")
+def quick_aligner():
     return load_aligner(choose_aligner("en"), "cpu")
 
 
 @pytest.fixture(scope="session")
-def transcriber(aligner):
+def transcriber(quick_aligner):
     whisper = Recognisers([choose_asr("tiny", "cpu")], choose_listener(), "cpu")
 
-    def transcribe(decoded, segments, language, aligner=aligner, timed=False):
+    def transcribe(decoded, segments, language, aligner=quick_aligner, timed=False):
         recognition = recognise(whisper, decoded, segments, language, timed=timed)
         return align_words(recognition, decoded, segments, {"en": aligner} if aligner else {}, whisper)
 

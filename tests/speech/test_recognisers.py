@@ -1,7 +1,7 @@
 """Parakeet itself, both recognisers' terms and confidence, and the choice between them."""
 
 import sys
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -17,6 +17,8 @@ from audio_pipeline.speech.recognition import backends
 from audio_pipeline.speech.recognition.backends import Recognisers, choose_asr, choose_listener, default_asr
 from audio_pipeline.speech.recognition.languages import by_language
 from audio_pipeline.speech.recognition.recognise import recognise
+from audio_pipeline.speech.recognition.whisper import as_ctranslate2
+from audio_pipeline.speech.recognition.whisper_model import WhisperModel
 from audio_pipeline.speech.transcribe import align_words
 from audio_pipeline.steps.recipe import load_recipe, make_recipe
 from audio_pipeline.transcript.writing import bare
@@ -40,11 +42,11 @@ def test_parakeet_on_the_call(decoded, speech, reference, aligner):
 
 
 @pytest.mark.parametrize("model", ["parakeet", "tiny"])
-def test_words_stay_on_their_side_of_a_shortened_pause(decoded, speech, aligner, model):
+def test_words_stay_on_their_side_of_a_shortened_pause(decoded, speech, quick_aligner, model):
     turns = [speech[round(start * RATE) : round(end * RATE)] for start, end in ((10.75, 12.5), (14.35, 17.7))]
     sound = decoded(np.concatenate([turns[0], np.zeros(8 * RATE), turns[1]]))
     segments = Segment(0, 1.75, "A"), Segment(9.75, 13.1, "B")
-    heard, _ = transcribe([model], sound, segments, aligners={"en": aligner} if model == "tiny" else {})
+    heard, _ = transcribe([model], sound, segments, aligners={"en": quick_aligner} if model == "tiny" else {})
     first, second = ([word for word in heard.words if word.speaker == name] for name in "AB")
     assert [bare(word.text) for word in (first[-1], second[0], second[-1])] == ["beep", "and", "chicago"]
     assert first[-1].end < 1.95 and second[0].start > 9.55 and heard.segments == segments
@@ -57,6 +59,26 @@ def test_a_listed_name_is_spelt_as_listed_and_other_terms_change_nothing(decoded
     plain, listed = (transcribe([model], sound, segments, terms=own)[0].words for own in ((), terms))
     assert "Sheila" in [word.text for word in plain]
     assert [word.text for word in listed] == [word.text.replace("Sheila", "Shiela") for word in plain]
+
+
+def test_whisper_passes_over_no_term_that_it_could_have_preferred(speech):
+    tiny = choose_asr("tiny", "cpu")
+    model = WhisperModel(tiny, as_ctranslate2(tiny), "cpu")
+    (state,) = model.encode([speech[round(12.4 * RATE) : round(17.8 * RATE)]])
+    (decoding,) = model.decode([state], [5.4], "en", verbatim=True, with_rivals=True)
+    words, bounds = decoding.text.split(), []
+    for index, term in product(range(0, len(words), 3), ["Shiela", "ramipril", "the"]):
+        changed, written = [*words[:index], term, *words[index + 1 : index + 3]], words[: index + 3]
+        gain = model.log_probability(state, "en", *changed) - model.log_probability(state, "en", *written)
+        bounds.append(model.most_gain(decoding, "en", changed, written))
+        assert gain <= bounds[-1]
+    assert np.median(bounds) < 0
+
+
+def test_the_aligner_times_words_alike_without_its_skipped_layers(speech, reference, aligner, quick_aligner):
+    words = [word.text for word in reference.words]
+    whole, quick = (np.array(one.times(words, one.emissions(speech))) for one in (aligner, quick_aligner))
+    assert (whole != quick).any() and np.quantile(abs(whole - quick), 0.9) < 0.041
 
 
 def test_parakeet_invents_nothing(decoded):

@@ -14,6 +14,10 @@ ATTENTION = "attention"  # in an aligner's place: the recogniser's own times
 
 WAV2VEC2 = "wav2vec2"  # each language's own aligner, even for words that have their recogniser's times
 
+# This model was trained with layers left out at random. Without these it hears fewer letters unprompted, but times
+# recognised words as well, in three quarters of the time. A typed transcript, which may stray from the sound, gets all.
+_SKIPPED = {ENGLISH_ALIGNER: (4, 6, 8, 10)}
+
 # WhisperX takes these languages' aligners from torchaudio's site; the hub has the same weights.
 _VOXPOPULI = {code: f"facebook/wav2vec2-base-10k-voxpopuli-ft-{code}" for code in ("de", "es", "fr", "it")}
 
@@ -26,7 +30,7 @@ class Aligner(Protocol):
 def _wav2vec2(model: Model, device: str) -> Aligner:
     from audio_pipeline.speech.alignment.wav2vec2 import Wav2Vec2
 
-    return Wav2Vec2(model, device)
+    return Wav2Vec2(model, device, _SKIPPED.get(model.name, ()))
 
 
 ALIGNERS: dict[str, Backend[Aligner]] = {

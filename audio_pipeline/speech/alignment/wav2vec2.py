@@ -35,15 +35,15 @@ Logits = Callable[[Sequence[Samples]], Sequence[Floats]]
 
 
 class Wav2Vec2:
-    """Times known words in audio."""
+    """Times known words in audio. On a CPU, it runs without the `skipped` layers."""
 
-    def __init__(self, model: Model, device: str) -> None:
+    def __init__(self, model: Model, device: str, skipped: Sequence[int] = ()) -> None:
         config, vocabulary = (read_json(model.path / name) or {} for name in ("config.json", "vocab.json"))
         ids = {letter.lower(): index for letter, index in vocabulary.items() if isinstance(index, int)}
         if not ids or not config:
             raise ModelError(f"{model.name} cannot be loaded as a wav2vec2 model")
         self._batched = device != "cpu" or not is_plain(config)
-        self._logits = torch_logits(model, device) if self._batched else int8_logits(model)
+        self._logits = torch_logits(model, device) if self._batched else int8_logits(model, *skipped)
         blank = ids.get("<pad>", ids.get("[pad]", 0))
         letters = [each for each, index in ids.items() if len(each) == 1 and each != "|" and index != blank]
         self._order = [blank, ids.get("|", blank), blank, *(ids[letter] for letter in letters)]
@@ -134,8 +134,8 @@ def heard(emissions: Floats) -> tuple[list[int], list[int]]:
     return best[steps].tolist(), steps.tolist()
 
 
-def int8_logits(model: Model) -> Logits:
-    network = Network(model, wav2vec2)
+def int8_logits(model: Model, *skipped: int) -> Logits:
+    network = Network(model, wav2vec2, *skipped)
     return lambda pieces: [network(piece)[0] for piece in pieces]
 
 

@@ -14,8 +14,8 @@ def is_plain(config: dict[str, Any]) -> bool:
     return config.get("model_type") == "wav2vec2" and not (config.get("add_adapter") or config.get("adapter_attn_dim"))
 
 
-def wav2vec2(g: Graph, model: Model) -> list[Value]:
-    """From samples to (steps, letters) logits."""
+def wav2vec2(g: Graph, model: Model, *skipped: int) -> list[Value]:
+    """From samples to (steps, letters) logits, without the `skipped` layers."""
     config = read_json(model.path / "config.json")
     x = g.norm(_features(g, config), "wav2vec2.feature_projection.layer_norm")
     x = g.linear(x, "wav2vec2.feature_projection.projection")
@@ -29,7 +29,7 @@ def wav2vec2(g: Graph, model: Model) -> list[Value]:
         return x if norm_first else g.norm(x, name)
 
     x = after(x, "wav2vec2.encoder.layer_norm")
-    for index in range(config["num_hidden_layers"]):
+    for index in sorted({*range(config["num_hidden_layers"])} - {*skipped}):
         name = f"wav2vec2.encoder.layers.{index}"
         attended = g.attention(before(x, f"{name}.layer_norm"), f"{name}.attention", config["num_attention_heads"])
         x = after(g.op("Add", x, attended), f"{name}.layer_norm")

@@ -61,7 +61,8 @@ class Whisper:
         def recognise(batch: Sequence[Window]) -> list[Hypothesis]:
             states = self._encode(batch)
             # The prompt can make Whisper stop after one filler, so the second try goes without it.
-            results = self._model.decode(states, [window.duration for window in batch], language, verbatim=not again)
+            durations = [window.duration for window in batch]
+            results = self._model.decode(states, durations, language, verbatim=not again, with_rivals=bool(terms))
             found = []
             for window, state, result in zip(batch, states, results, strict=True):
                 if result.cut_short and window.duration > _SHORTEST_HALVED:

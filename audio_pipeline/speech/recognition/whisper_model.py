@@ -115,14 +115,20 @@ class WhisperModel:
         return votes
 
     def decode(
-        self, encoded: Sequence[torch.Tensor], durations: Sequence[float], language: str, *, verbatim: bool
+        self,
+        encoded: Sequence[torch.Tensor],
+        durations: Sequence[float],
+        language: str,
+        *,
+        verbatim: bool,
+        with_rivals: bool = False,
     ) -> list[Decoding]:
-        """Greedy search, and a beam for windows where that goes wrong."""
+        """Greedy search, and a beam for windows where that goes wrong. `most_gain` needs the rivals."""
         prompt = _VERBATIM.get(language, "") if verbatim else ""
-        decodings = self._search(encoded, max(durations), language, prompt, beam_size=1)
+        decodings = self._search(encoded, max(durations), language, prompt, _RIVALS if with_rivals else 1, beam_size=1)
         for index, first in enumerate(decodings):
             if first.doubtful:
-                again = encoded[index : index + 1], durations[index], language, prompt
+                again = encoded[index : index + 1], durations[index], language, prompt, 1
                 (decodings[index],) = self._search(*again, beam_size=5)
                 if decodings[index].looping:
                     (decodings[index],) = self._search(
@@ -182,7 +188,7 @@ class WhisperModel:
         return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
     def _search(
-        self, encoded: Sequence[torch.Tensor], duration: float, language: str, before: str, **search: float
+        self, encoded: Sequence[torch.Tensor], duration: float, language: str, before: str, kept: int, **search: float
     ) -> list[Decoding]:
         from faster_whisper.transcribe import get_suppressed_tokens
 
@@ -211,7 +217,7 @@ class WhisperModel:
                     for token, each in steps
                     if token < tokenizer.eot
                 )
-                tops = (each.float().flatten().softmax(0).topk(_RIVALS) for each in logits)
+                tops = (each.float().flatten().softmax(0).topk(kept) for each in logits)
                 rivals = [dict(zip(top.indices.tolist(), top.values.tolist(), strict=True)) for top in tops]
                 sure = [max(each.values()) for each in rivals]
             else:
