@@ -173,4 +173,4 @@ def _train(work: Work, groups: Sequence[Sequence[_Conversation]], rules: TurnRul
 
 PREDICT = Stage(name="predict_turn_end", models=_models, light=True, needs=_prediction_needs, cost=0.3)
 TURN_END = Experiment(name="turn_end", settings=TurnEndSettings, models=_study_models, light=True, needs=_study_needs)
-TRAIN = Experiment(name="train_turn_end", version=6, settings=TrainSettings, needs=_training_needs)
+TRAIN = Experiment(name="train_turn_end", version=7, settings=TrainSettings, needs=_training_needs)

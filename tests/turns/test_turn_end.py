@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from audio_pipeline.correction.simulation.recognisers import recognised
+from audio_pipeline.correction.simulation.recognisers import joined, recognised
 from audio_pipeline.errors import ModelError
 from audio_pipeline.transcript import Transcript, Word
 from audio_pipeline.turns.arrays import save_arrays
@@ -53,9 +53,10 @@ def test_the_shipped_model_on_ami_test(ami_test, model):
     assert all(scores[task]["false_alarm_cut"] > 0.5 for task in PAUSES)
 
 
-def test_the_shipped_model_on_a_simulated_recogniser_s_words(ami_test, model):
-    some = list(ami_test.values())[:4]
-    conversations = [Examples.of(replace(one, words=recognised(one.words, Random(0)))) for one in some]
+@pytest.mark.parametrize("least_gap", [0, 0.11], ids=["WhisperX's times", "ours"])
+def test_the_shipped_model_on_a_simulated_recogniser_s_words(ami_test, model, least_gap):
+    heard = [joined(recognised(one.words, Random(0)), least_gap) for one in list(ami_test.values())[:4]]
+    conversations = [Examples.of(Transcript("", words, language="en")) for words in heard]
     assert all(ctc_aligned(examples.words).mean() > 0.9 for examples in conversations)
     assert ctc_aligned(Examples.of(ami_test["IS1009a"]).words).mean() < 0.01
     scores = study(model, conversations).scores

@@ -26,6 +26,14 @@ def test_a_corpus_teaches_its_own_turn_ends(model, corpus):
     assert scores["f_take"] > scores["models"]["unadapted"]["f_take"] + 0.1
 
 
+@pytest.mark.parametrize("task", ["boundaries", "pause_250", "silence_250"])
+def test_a_corpus_sets_the_thresholds_of_the_other_tasks_too(model, corpus, task):
+    doubted = [replace(one, odds=one.odds | {task: one.odds[task] - 20}) for one in corpus]
+    usual, scores = (study(model, own, adapting=True).scores[task] for own in (corpus, doubted))
+    assert scores["models"]["unadapted"]["f_take"] == 0
+    assert scores["f_take"] == usual["f_take"] > scores["models"]["always_take"]["f_take"] - 0.1
+
+
 def test_a_recording_is_adapted_by_neither_its_labels_nor_its_future(model, corpus):
     whole = conversation(0, 1600, ("Ann", "Bob"), "talk0")
     now = whole.words[800].end

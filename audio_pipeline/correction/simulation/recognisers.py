@@ -59,9 +59,9 @@ def verbatim(words: Sequence[Word], rng: random.Random) -> tuple[Word, ...]:
     return tuple(stream)
 
 
-def joined(words: Sequence[Word]) -> tuple[Word, ...]:
+def joined(words: Sequence[Word], pause: float = _PAUSE) -> tuple[Word, ...]:
     """As this package times words: those with less than a pause between them touch."""
-    closed = (replace(a, end=b.start) if 0 < b.start - a.end < _PAUSE else a for a, b in pairwise(words))
+    closed = (replace(a, end=b.start) if 0 < b.start - a.end < pause else a for a, b in pairwise(words))
     return (*closed, *words[-1:])
 
 

@@ -1,7 +1,8 @@
 """Adapting the every-word odds to a user's conversations, which need no labels: each says where its turns ended.
 
 A logistic regression on the timing features and prosody corrects the network's log odds. Each word, and then each
-pair of words, gets an offset of its own, and the threshold is set anew.
+pair of words, gets an offset of its own, and the threshold is set anew. The other tasks keep their odds, and get new
+thresholds: a pause ends a turn far more often in some kinds of talk than in others.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -12,11 +13,13 @@ from numpy.typing import NDArray
 
 from audio_pipeline.turns.arrays import matrix, sigmoid
 from audio_pipeline.turns.folds import fold_of
-from audio_pipeline.turns.turn_end.dataset import Examples, Flags, Floats, Indices
+from audio_pipeline.turns.turn_end.dataset import TASKS, Examples, Flags, Floats, Indices
 from audio_pipeline.turns.turn_end.inputs import encode
-from audio_pipeline.turns.turn_end.metrics import best_f_threshold
+from audio_pipeline.turns.turn_end.metrics import best_f_threshold, task_threshold
+from audio_pipeline.turns.turn_end.timing import ctc_aligned
 
 FEWEST_TAKES = 200  # to learn from
+_FEWEST_IN_TASK = 50  # turn ends, for a task to get a threshold of its own
 _MOST_WORDS = 100_000  # to learn from, which bounds the time
 _UNLIKELY = -5.0  # log odds below which a word has next to nothing to teach the regression
 _RIDGE, _WORD_RIDGE, _NEWTON_STEPS = 100.0, 3.0, 3
@@ -28,7 +31,7 @@ _SAMPLED, _LEAST_SPREAD = 5, 0.3  # one word in so many gives the features' mean
 @dataclass(frozen=True)
 class Adapted:
     odds: Floats
-    threshold: float
+    thresholds: dict[str, float]  # by task
 
 
 def adapt(conversations: Sequence[Examples], odds: Sequence[Floats], teachers: Collection[str]) -> dict[str, Adapted]:
@@ -46,17 +49,28 @@ def adapt(conversations: Sequence[Examples], odds: Sequence[Floats], teachers: C
     shapes = list(conversations[0].prosody) if all(one.prosody for one in conversations) else []
     features, before = np.concatenate([_features(one, shapes) for one in conversations]), np.concatenate(odds)
     words, found = list(_numbered(conversations)), {}
+    ctc = np.concatenate([ctc_aligned(one.words) for one in conversations])
+    others = {task: _asked_odds(conversations, task) for task in TASKS if task != "all_words"}
     for own in enough:
         known, held = np.flatnonzero(teaches & (fold != own)), np.flatnonzero(fold == own)
         rows = np.append(known[:: -(-len(known) // _MOST_WORDS)], held)
         learnt = len(rows) - len(held)
         regressed = _regressed(before[rows], features[rows], take[rows[:learnt]])
         after = _with_words(regressed, [numbers[rows] for numbers in words], take[rows[:learnt]])
-        threshold, start = best_f_threshold(after[:learnt], take[rows[:learnt]]), learnt
+        thresholds, start = {"all_words": best_f_threshold(after[:learnt], take[rows[:learnt]])}, learnt
+        for task, its in others.items():
+            asked = rows[:learnt][~np.isnan(its[rows[:learnt]])]
+            if take[asked].sum() >= _FEWEST_IN_TASK:
+                thresholds[task] = task_threshold(task, its[asked], take[asked], ctc=ctc[asked].mean() > 0.5)
         for one, size in zip(conversations, sizes, strict=True):
             if folds[one.recording] == own:
-                found[one.recording] = Adapted(after[start : (start := start + size)], threshold)
+                found[one.recording] = Adapted(after[start : (start := start + size)], thresholds)
     return found
+
+
+def _asked_odds(conversations: Sequence[Examples], task: str) -> Floats:
+    """NaN at the words that the task does not ask about."""
+    return np.concatenate([np.where(one.labels.asked(task), one.odds[task], np.nan) for one in conversations])
 
 
 def _features(examples: Examples, shapes: Sequence[str]) -> NDArray[np.float32]:

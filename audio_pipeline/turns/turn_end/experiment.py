@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 Split = Iterable[tuple[Transcript, Examples]]
 
+# Most simulated recordings have this package's times, in which words touch unless they are so many seconds apart.
+# The others have WhisperX's, which leaves a gap after nearly every word.
+_OUR_SHARE, _LEAST_GAP = 0.75, 0.11
 _COLUMNS = ("recording", "speaker", "start", "end", "word", "truth", "prediction", "probability")
 _SYSTEMS: dict[str, tuple[str, Kind]] = {
     "always_take": ("Every word ends the turn", "baseline"),
@@ -106,11 +109,12 @@ def _charts(scores: Mapping[str, Any]) -> list[Chart]:
 
 def annotated_and_simulated(references: Split, rules: TurnRules) -> list[Examples]:
     """A reference's times give turn ends away as a recogniser's do not, and the network has to serve both."""
-    from audio_pipeline.correction.simulation.recognisers import recognised
+    from audio_pipeline.correction.simulation.recognisers import joined, recognised
 
     annotated, simulated = [], []
     for reference, examples in references:
         annotated.append(examples)
-        if words := recognised(reference.words, random.Random(reference.recording)):
+        if words := recognised(reference.words, chance := random.Random(reference.recording)):
+            words = joined(words, _LEAST_GAP) if chance.random() < _OUR_SHARE else words
             simulated.append(Examples.of(replace(reference, words=words), rules.backchannels_in(reference)))
     return annotated + simulated

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audio_pipeline.turns.turn_end.dataset import Flags, Floats
+from audio_pipeline.turns.turn_end.dataset import WAITS, Flags, Floats
 
 Measures = dict[str, float | None]  # None where one is undefined
 
@@ -27,6 +27,11 @@ def measures(truth: Flags, prediction: Flags) -> Measures:
         "tte": (2 * fp + fn, tp),
     }
     return {name: part / whole if whole else None for name, (part, whole) in ratios.items()}
+
+
+def task_threshold(task: str, scores: Floats, truth: Flags, *, ctc: bool) -> float:
+    """A task that waits is there to cut false alarms, but on a CTC aligner's times the odds are too unsure for that."""
+    return (cautious_threshold if task in WAITS and not ctc else best_f_threshold)(scores, truth)
 
 
 def best_f_threshold(scores: Floats, truth: Flags) -> float:

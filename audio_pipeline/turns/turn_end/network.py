@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, dropout, relu
 
 from audio_pipeline.training import fit
-from audio_pipeline.turns.turn_end.dataset import PAUSES, TASKS, WAITS, Examples
+from audio_pipeline.turns.turn_end.dataset import PAUSES, TASKS, Examples
 from audio_pipeline.turns.turn_end.inputs import UNKNOWN, encode, encode_pauses
-from audio_pipeline.turns.turn_end.metrics import best_f_threshold, cautious_threshold
+from audio_pipeline.turns.turn_end.metrics import task_threshold
 from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.timing import ctc_aligned
 
@@ -36,6 +36,7 @@ _DECAY = 0.15
 _PUPIL_RATE, _PUPIL_STEPS = 2e-3, 0.3  # the steps as a share of a teacher's
 _WORDLESS = 0.06  # the share of windows shown without their words, so that the model serves other languages too
 _MIN_TURN_ENDS = 30  # turn ends in one kind of times, for it to get a threshold of its own
+_STRAY_SHARE = 0.02  # where more of a recording's times look like an aligner's, the rest are an aligner's too
 _SILENCES = (0.1, 0.5, 2.0)  # seconds; whether one follows is learnt beside the real task, as is the next word
 
 
@@ -140,18 +141,18 @@ def train_model(
 
 
 def _thresholds(model: TurnEndModel, dev: Sequence[Examples]) -> NDArray[np.float64]:
-    """(2, tasks): for other times, then for a CTC aligner's, whose odds are too unsure to be cautious with."""
+    """(2, tasks): for other times, then for a CTC aligner's."""
     each = [model.odds(examples, TASKS) for examples in dev]
     take = np.concatenate([examples.labels.take for examples in dev])
-    ctc = np.concatenate([ctc_aligned(examples.words) for examples in dev])
+    flags = [ctc_aligned(examples.words) for examples in dev]
+    other = np.concatenate([np.full(len(own), own.mean() < _STRAY_SHARE) for own in flags])
     thresholds = np.zeros((2, len(TASKS)))
     for column, task in enumerate(TASKS):
         odds = np.concatenate([own[task] for own in each])
         asked = np.concatenate([examples.labels.asked(task) for examples in dev])
-        for row, kind in enumerate((~ctc, ctc)) if asked.any() else ():
+        for row, kind in enumerate((other, np.concatenate(flags))) if asked.any() else ():
             rows = asked & kind if (take & asked & kind).sum() >= _MIN_TURN_ENDS else asked
-            choose = cautious_threshold if task in WAITS and not row else best_f_threshold
-            thresholds[row, column] = choose(odds[rows], take[rows])
+            thresholds[row, column] = task_threshold(task, odds[rows], take[rows], ctc=bool(row))
     return thresholds
 
 

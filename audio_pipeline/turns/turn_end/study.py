@@ -17,7 +17,6 @@ from audio_pipeline.turns.turn_end.model import TurnEndModel
 from audio_pipeline.turns.turn_end.syntax import Syntax
 from audio_pipeline.turns.turn_end.voice import VoiceModel
 
-_AT_ONCE = ("all_words", "boundaries")  # the tasks that are decided at a word's end
 _MIN_EXAMPLES = 10  # examples of each class that a classifier is fitted on
 
 
@@ -84,12 +83,16 @@ def study(
         others["all_words"] = others.get("all_words", {}) | _rows(parts, scored)
         best, thresholds["all_words"] = pooled, np.full(len(pooled), threshold)
     elif adapting and (adapted := _adapted(model, test, train)):
-        others["all_words"] = others.get("all_words", {}) | {"unadapted": (best >= unpooled)[words[tested]]}
+        for task in TASKS:
+            decided = (best if task == "all_words" else odds[task][: len(best)]) >= thresholds[task]
+            others[task] = others.get(task, {}) | {"unadapted": decided[asked[task][tested]]}
         thresholds["all_words"], start = unpooled.copy(), 0
         for examples in test:
             span = slice(start, start := start + len(examples.order))
             if found := adapted.get(examples.recording):
-                best[span], thresholds["all_words"][span] = found.odds, found.threshold
+                best[span] = found.odds
+                for task, threshold in found.thresholds.items():
+                    thresholds[task][span] = threshold
     scores: dict[str, Any] = {}
     for task in TASKS:
         rows = np.flatnonzero(asked[task] & tested)
@@ -110,7 +113,8 @@ def study(
 
 def _adapted(model: TurnEndModel, test: Sequence[Examples], train: Sequence[Examples]) -> dict[str, Adapted]:
     """The network is too sure of the recordings that it has met, so they teach nothing."""
-    unmet = [replace(one, odds=model.odds(one, _AT_ONCE)) for one in train if not model.has_met(one.recording)]
+    unmet = [one for one in train if not model.has_met(one.recording)]
+    unmet = [replace(one, odds=model.odds(one, TASKS, only_asked=True)) for one in unmet]
     conversations = [*test, *unmet]
     odds = [model.with_voice(one, one.odds["all_words"]) for one in conversations]
     return adapt(conversations, odds, {one.recording for one in (unmet if train else test)})
